@@ -1,0 +1,39 @@
+/** The stable codes of {@link SuretyError}. */
+export type ErrorCode =
+  /** An option, an argument or a file's content cannot be used. */
+  | 'bad-input'
+  | 'bad-policy'
+  /** A receipt, proof or checkpoint is malformed, or does not add up. */
+  | 'bad-evidence'
+  /** The evidence may be sound, but none of the verifier's keys signed it. */
+  | 'unknown-signer'
+  | 'not-found'
+  | 'bad-key'
+  | 'store-failed'
+  | 'ledger-damaged'
+  /** A call was held or denied, and the application asked for an exception. */
+  | 'refused';
+
+/** Misuse or failed I/O. Decisions and findings are values, and are not thrown. */
+export class SuretyError extends Error {
+  override readonly name = 'SuretyError';
+  readonly code: ErrorCode;
+  /** What to do next. */
+  readonly help: string | undefined;
+
+  constructor(code: ErrorCode, message: string, options: { help?: string; cause?: unknown } = {}) {
+    super(message, options);
+    this.code = code;
+    this.help = options.help;
+  }
+}
+
+/** The message of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether a system or SQLite error carries this code. */
+export function hasCode(error: unknown, code: string): boolean {
+  return error instanceof Error && 'code' in error && error.code === code;
+}

@@ -1,0 +1,75 @@
+import { SuretyError } from './errors.ts';
+
+/** A value that JSON can hold. */
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+
+/** A JSON object. */
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** How deeply a call's arguments, and anything else that is hashed as JSON, may nest. */
+export const MAX_DEPTH = 64;
+
+/** Whether a value is an object with keys, rather than a list or null. */
+export function isObject(value: Json | undefined): value is JsonObject;
+export function isObject(value: unknown): value is Record<string, unknown>;
+export function isObject(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Reads a file's bytes as UTF-8, without its byte-order mark. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
+}
+
+/**
+ * The RFC 8785 form of a value. A property that is `undefined` is left out. Anything else that JSON cannot
+ * hold exactly is refused, since two values with one form would share an approval.
+ */
+export function canonicalJson(value: unknown, depth = 0): string {
+  switch (typeof value) {
+    case 'string':
+      return quote(value);
+    case 'boolean':
+      return String(value);
+    case 'number':
+      return Number.isFinite(value) ? String(value) : refuse(String(value));
+    case 'object':
+      if (value === null) return 'null';
+      if (depth >= MAX_DEPTH) throw new SuretyError('bad-input', `nested more than ${MAX_DEPTH} levels deep`);
+      return Array.isArray(value) ? list(value, depth + 1) : object(value, depth + 1);
+    default:
+      return refuse(value === undefined ? 'undefined' : `a ${typeof value}`);
+  }
+}
+
+const NEEDS_CARE = /[^\x20\x21\x23-\x5b\x5d-\ud7ff]/;
+
+function quote(text: string): string {
+  if (!NEEDS_CARE.test(text)) return `"${text}"`;
+  return text.isWellFormed() ? JSON.stringify(text) : refuse('a lone surrogate');
+}
+
+function list(items: unknown[], depth: number): string {
+  return `[${Array.from(items, (item) => canonicalJson(item, depth)).join(',')}]`;
+}
+
+// Text is emitted directly: a rebuilt object would reorder integer-like keys, and `toJSON` is only data here.
+function object(value: object, depth: number): string {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  if (prototype !== null && Object.getPrototypeOf(prototype) !== null) {
+    return refuse(`an instance of ${value.constructor?.name}`);
+  }
+
+  let text = '';
+  for (const key of Object.keys(value).sort()) {
+    const item = (value as Record<string, unknown>)[key];
+    if (item !== undefined) text += `${text === '' ? '' : ','}${quote(key)}:${canonicalJson(item, depth)}`;
+  }
+  return `{${text}}`;
+}
+
+function refuse(what: string): never {
+  throw new SuretyError('bad-input', `${what} has no JSON form`);
+}

@@ -1,0 +1,56 @@
+// The small files beside the database. Each appears whole or not at all.
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  fsyncSync,
+  linkSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import { hasCode } from '../formats/errors.ts';
+
+/** A file's text, or undefined if there is no such file. */
+export function readIfPresent(file: string): string | undefined {
+  try {
+    return readFileSync(file, 'utf8');
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return undefined;
+    throw error;
+  }
+}
+
+/** Replaces a file, which only its owner can then read. */
+export function replaceFile(file: string, text: string): void {
+  publish(file, text, renameSync);
+}
+
+/** Creates a file, unless another process got there first. */
+export function createFile(file: string, text: string): void {
+  try {
+    publish(file, text, linkSync);
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+  }
+}
+
+function publish(file: string, text: string, move: (from: string, to: string) => void): void {
+  const draft = `${file}.${randomUUID()}.tmp`;
+  try {
+    writeFileSync(draft, text, { mode: 0o600, flag: 'wx', flush: true });
+    move(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+
+  if (process.platform === 'win32') return; // Windows cannot sync a folder.
+  const folder = openSync(dirname(file), 'r');
+  try {
+    fsyncSync(folder);
+  } finally {
+    closeSync(folder);
+  }
+}

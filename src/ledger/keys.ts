@@ -1,0 +1,81 @@
+// Whose keys a home trusts, and the replacement of its own.
+import { mkdirSync, rmdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Role } from '../formats/entry.ts';
+import { hasCode, SuretyError } from '../formats/errors.ts';
+import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import type { Chain } from './chains.ts';
+import type { Ledger } from './ledger.ts';
+
+/** Somebody else's key, and what it is trusted to sign. */
+export interface Pin {
+  readonly key: PublicKey;
+  readonly roles: readonly Role[];
+}
+
+/** The chain of what the owner does to the home itself. Its state is the pinned keys. */
+export const homeChain: Chain<Map<string, Role[]>> = {
+  name: 'home',
+  fold: {
+    version: 1,
+    anchored: true,
+    start: () => new Map(),
+    apply(pins, entry) {
+      if (entry.type !== 'pin') return;
+      if (entry.roles.length > 0) pins.set(entry.key, entry.roles);
+      else pins.delete(entry.key);
+    },
+  },
+};
+
+/** The keys that are pinned now. */
+export function pinnedKeys(ledger: Ledger): Promise<Pin[]> {
+  return ledger.step([homeChain], (page) =>
+    [...page.state(homeChain)].flatMap(([text, roles]) =>
+      parsePublicKeys(text).map((key) => ({ key, roles })),
+    ),
+  );
+}
+
+/** Sets the roles of some keys. No roles unpins them. */
+export function pinKeys(ledger: Ledger, keys: readonly PublicKey[], roles: readonly Role[]): Promise<void> {
+  return ledger.step([homeChain], (page) => {
+    for (const { text } of keys)
+      page.append(homeChain, {}, { type: 'pin', key: text, roles: [...new Set(roles)] });
+    page.sync();
+  });
+}
+
+/** Replaces the signing key. The ledger keeps its name and its tree, and running processes switch by themselves. */
+export async function rotateKey(ledger: Ledger): Promise<PublicKey> {
+  const { vault } = ledger;
+  const lock = join(vault.folder, 'rotating');
+  try {
+    mkdirSync(lock);
+  } catch (error) {
+    if (!hasCode(error, 'EEXIST')) throw error;
+    throw new SuretyError('bad-key', 'another rotation is under way', {
+      help: `If it was interrupted, delete \`${lock}\` and rotate again.`,
+    });
+  }
+
+  try {
+    await ledger.checkpoint();
+    vault.keyring.rotate(vault.sources);
+    vault.reloadKeys();
+
+    // From this entry on, the store takes no row under the old key.
+    const { publicKey } = vault.keyring.signer;
+    const n = await ledger.step([homeChain], (page) => {
+      page.sync();
+      return page.append(homeChain, {}, { type: 'key', key: publicKey.text });
+    });
+    for (const { position } of await vault.store.readChain(homeChain.name, n, 1))
+      vault.keyring.fence(position);
+
+    await ledger.checkpoint();
+    return publicKey;
+  } finally {
+    rmdirSync(lock);
+  }
+}

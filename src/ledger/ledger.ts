@@ -1,0 +1,186 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import type { Checkpoint } from '../formats/checkpoint.ts';
+import { hasCode, SuretyError } from '../formats/errors.ts';
+import { Batch, heldLabel, type Page } from './batch.ts';
+import { type Chain, Heads } from './chains.ts';
+import { Tree } from './tree.ts';
+import { type HomeOptions, Vault } from './vault.ts';
+
+interface Step {
+  readonly chains: readonly Chain[];
+  readonly plan: (page: Page) => unknown;
+  readonly resolve: (value: never) => void;
+  readonly reject: (error: unknown) => void;
+  value?: unknown;
+  /** When the step first lost a race to another writer. */
+  contendedSince?: number;
+}
+
+const MAX_BATCH_STEPS = 256;
+const CONTENTION_TIMEOUT_MS = 10_000;
+const MAX_BACKOFF_MS = 4;
+/** A checkpoint is signed this long after an entry is appended, or after this many entries. */
+const CHECKPOINT_DELAY_MS = 1000;
+const CHECKPOINT_EVERY = 8192;
+
+/** The append-only record. Any number of processes can append to one at once. */
+export class Ledger {
+  readonly vault: Vault;
+  readonly tree: Tree;
+  readonly #heads: Heads;
+  readonly #queue: Step[] = [];
+  #draining: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #unsigned = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  /** Opens a home's ledger. One that contradicts its latest checkpoint opens with effects stopped. */
+  static async open(options: HomeOptions = {}): Promise<Ledger> {
+    const ledger = new Ledger(await Vault.open(options));
+    try {
+      await ledger.tree.check();
+    } catch (error) {
+      if (!hasCode(error, 'ledger-damaged')) {
+        await ledger.vault.close();
+        throw error;
+      }
+    }
+    return ledger;
+  }
+
+  private constructor(vault: Vault) {
+    this.vault = vault;
+    this.tree = new Tree(vault);
+    this.#heads = new Heads(vault);
+  }
+
+  /**
+   * Reads the state of some chains and appends to them, as one serial step. It resolves once the entries are
+   * committed. `plan` runs again if another process appended first, so it must act only through its page.
+   */
+  step<T>(chains: readonly Chain[], plan: (page: Page) => T): Promise<T> {
+    if (this.#closing) return Promise.reject(new SuretyError('store-failed', 'the ledger has been closed'));
+    return new Promise<T>((resolve, reject) => {
+      this.#queue.push({ chains, plan, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  /** What {@link Page.hold} kept for a review, unless it has been released. */
+  async held(review: string): Promise<string | undefined> {
+    const sealed = await this.vault.store.readItem('held', review);
+    if (!sealed) return undefined;
+    this.vault.reloadKeys();
+    return this.vault.keyring.decrypt(heldLabel(review), sealed, 0)?.toString();
+  }
+
+  /** Signs everything that has been appended so far. */
+  checkpoint(): Promise<Checkpoint> {
+    this.#unsigned = 0;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    process.off('beforeExit', this.#signQuietly);
+    return this.tree.sign();
+  }
+
+  /** Finishes the steps under way, signs them, and closes the store. */
+  close(): Promise<void> {
+    this.#closing ??= (async () => {
+      await this.#draining;
+      await this.#signQuietly();
+      await this.tree.settled;
+      await this.vault.close();
+    })();
+    return this.#closing;
+  }
+
+  // Nothing is lost when this fails: the entries are committed, a later checkpoint covers them, and damage halts.
+  readonly #signQuietly = async (): Promise<void> => {
+    if (this.#unsigned > 0) await this.checkpoint().catch(() => {});
+  };
+
+  async #drain(): Promise<void> {
+    await undefined; // Steps that start in the same tick share a batch.
+    while (this.#queue.length > 0) {
+      await this.#commit();
+      if (this.#unsigned >= CHECKPOINT_EVERY) await this.#signQuietly();
+    }
+    this.#draining = undefined;
+  }
+
+  async #commit(): Promise<void> {
+    const batch = new Batch(this.vault);
+    const steps: Step[] = [];
+    let isCommitted = false;
+
+    try {
+      let isWhole = await this.#plan(batch, steps);
+      if (isWhole && batch.durable) {
+        await setImmediate(); // A sync is dear: whatever else is ready shares it.
+        isWhole = await this.#plan(batch, steps);
+      }
+      isCommitted = isWhole && (await this.#write(batch));
+      if (!isCommitted) return await this.#retry(steps);
+
+      for (const step of steps) step.resolve(step.value as never);
+    } catch (error) {
+      for (const step of steps) step.reject(error);
+    } finally {
+      if (!isCommitted) for (const head of batch.advanced) this.#heads.forget(head);
+    }
+  }
+
+  /** Runs waiting steps. False if one failed half-way, which spoils the batch for the others. */
+  async #plan(batch: Batch, steps: Step[]): Promise<boolean> {
+    while (steps.length < MAX_BATCH_STEPS) {
+      const step = this.#queue.shift();
+      if (!step) break;
+
+      const written = batch.rows.length + batch.items.length;
+      try {
+        for (const chain of step.chains) {
+          if (!batch.heads.has(chain.name)) batch.heads.set(chain.name, await this.#heads.current(chain));
+        }
+        batch.now = this.vault.sources.now();
+        step.value = step.plan(batch);
+        steps.push(step);
+      } catch (error) {
+        step.reject(error);
+        if (batch.rows.length + batch.items.length > written) return false;
+      }
+    }
+    return true;
+  }
+
+  async #write(batch: Batch): Promise<boolean> {
+    if (batch.rows.length + batch.items.length === 0) return true;
+    for (const head of batch.advanced) {
+      const snapshot = this.#heads.snapshotOf(head);
+      if (snapshot) batch.items.push(snapshot);
+    }
+    if (!(await this.vault.store.write(batch))) return false;
+
+    for (const { chain, length } of batch.durable ? batch.advanced : []) {
+      if (chain.fold.anchored) this.vault.witness.anchor(chain.name, length);
+    }
+    this.#unsigned += batch.rows.length;
+    if (!this.#timer) {
+      this.#timer = globalThis.setTimeout(this.#signQuietly, CHECKPOINT_DELAY_MS).unref();
+      process.on('beforeExit', this.#signQuietly);
+    }
+    return true;
+  }
+
+  async #retry(steps: readonly Step[]): Promise<void> {
+    this.vault.reloadKeys();
+    for (const step of steps.toReversed()) {
+      step.contendedSince ??= performance.now();
+      if (performance.now() - step.contendedSince < CONTENTION_TIMEOUT_MS) this.#queue.unshift(step);
+      else
+        step.reject(
+          new SuretyError('store-failed', 'the ledger is too busy: other writers kept coming first'),
+        );
+    }
+    await setTimeout(Math.random() * MAX_BACKOFF_MS);
+  }
+}

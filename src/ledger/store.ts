@@ -1,0 +1,69 @@
+// What the ledger needs from a database. A store holds no key and checks nothing, and nothing in it is believed.
+
+/** An entry as it is stored. Every field but `text` and `mac` is an index, and can be worked out from the text. */
+export interface Row {
+  readonly chain: string;
+  readonly n: number;
+  /** The id of the turn that the entry starts, or of the review that it opens or moves. */
+  readonly ref: string | null;
+  /** The generation of the key that made `mac`. */
+  readonly generation: number;
+  readonly mac: string;
+  readonly text: string;
+}
+
+/** An entry's body, which lives apart so that it can be erased. `record: digests` keeps the salt alone. */
+export interface Body {
+  readonly salt: string | null;
+  readonly body: string | null;
+}
+
+/** A row with its place among the tree's leaves, from 0. */
+export interface PlacedRow extends Row {
+  readonly position: number;
+}
+
+/** The shelves beside the entries: encrypted held calls, and two caches. */
+export type Shelf = 'held' | 'snapshot' | 'node';
+
+/** Something to put on a shelf, or with `null` to take off it. */
+export interface Item {
+  readonly shelf: Shelf;
+  readonly id: string;
+  readonly value: Buffer | null;
+}
+
+/** What is written in one transaction. */
+export interface Write {
+  readonly rows: readonly (Row & Body)[];
+  readonly items: readonly Item[];
+  /** Whether this write, and every write before it, must be on disk before the promise resolves. */
+  readonly durable: boolean;
+}
+
+/**
+ * A database of rows. Writers take no lock of the ledger's: each claims the next number on its chains, and the
+ * store lets one claim win. A store may give rows their positions later than it accepts them, provided that each
+ * chain keeps its order, positions have no gaps, and it has done so by the time that a row is read.
+ */
+export interface Store {
+  /** Writes all or nothing. False when a row's number is taken, or its key's generation has been retired. */
+  write(write: Write): Promise<boolean>;
+  /** Up to `limit` rows of a chain, in order, from number `from`. */
+  readChain(chain: string, from: number, limit: number): Promise<PlacedRow[]>;
+  /** Up to `limit` rows in order of position, from `from`. */
+  readRows(from: number, limit: number): Promise<PlacedRow[]>;
+  /** Up to `limit` rows whose `ref` starts with `prefix`. */
+  findRows(prefix: string, limit: number): Promise<PlacedRow[]>;
+  /** The names of the chains that start with `prefix`. */
+  listChains(prefix: string): Promise<string[]>;
+  /** One more than the last row's position. */
+  size(): Promise<number>;
+  readBody(position: number): Promise<Body | undefined>;
+  readItem(shelf: Shelf, id: string): Promise<Buffer | undefined>;
+  /** Deletes bodies, and says how many there were. */
+  deleteBodies(positions: readonly number[]): Promise<number>;
+  /** Removes what was deleted from the database's own logs. */
+  scrub(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,150 @@
+// Which of a call's strings may be paths, and what a path means once the runtime has resolved it.
+import type { JsonObject } from '../formats/json.ts';
+import { eachString, valuesAt } from './arguments.ts';
+import type { Tool } from './policy.ts';
+
+/** A string that a server might take for a path. */
+export interface Mention {
+  readonly text: string;
+  /** Whether the policy says that it is a path. */
+  readonly declared: boolean;
+  /** Whether the call may write to it. */
+  readonly writes: boolean;
+  /** Whether the call may move or delete it, with everything below. */
+  readonly removes: boolean;
+}
+
+/** A mention with the absolute paths that it can stand for. */
+export interface Touched extends Mention {
+  /** After following every link. */
+  readonly real: readonly string[];
+  /** As written, where that differs. */
+  readonly written: readonly string[];
+}
+
+/** Where MCP clients and coding agents keep the settings that can load Surety. */
+export const AGENT_SETTINGS = [
+  '.mcp.json',
+  '.claude.json',
+  '.claude/settings.json',
+  '.claude/settings.local.json',
+  '.codex/config.toml',
+  '.cursor/mcp.json',
+  '.cursor/hooks.json',
+  '.gemini/settings.json',
+  '.vscode/mcp.json',
+  '.vscode/settings.json',
+  '.config/zed/settings.json',
+  '.codeium/windsurf/mcp_config.json',
+  '.config/Claude/claude_desktop_config.json',
+  'Library/Application Support/Claude/claude_desktop_config.json',
+];
+
+const SETTINGS_NAME =
+  /\/(?:\.?mcp(?:_config|_settings)?|claude_desktop_config|managed-settings|managed-mcp)\.json$/;
+
+/** Files that later run, or steer an agent, without anybody choosing to run them. */
+const RUNS_BY_ITSELF = new RegExp(
+  [
+    String.raw`/\.git(?:$|/(?:.*/)?(?:hooks(?:/|$)|config(?:\.worktree)?$))`,
+    String.raw`/\.(?:husky|githooks|circleci|buildkite|devcontainer|claude|cursor|codex|gemini|vscode|ssh|ci)(?:/|$)`,
+    String.raw`/\.github(?:$|/(?:workflows|actions)(?:/|$))`,
+    String.raw`/\.(?:bash(?:rc|_profile|_login|_logout|_aliases)|z(?:shrc|shenv|profile|login|logout)|profile|[kc]shrc|tcshrc)$`,
+    String.raw`/\.(?:envrc|gitconfig|npmrc|yarnrc(?:\.yml)?|vimrc|xprofile|xinitrc|cursorrules)$`,
+    String.raw`/\.(?:gitlab-ci|travis|drone|pre-commit-config)\.ya?ml$`,
+    String.raw`/(?:jenkinsfile|(?:azure|bitbucket)-pipelines\.yml|claude(?:\.local)?\.md|agents\.md|(?:site|user)customize\.py)$`,
+    String.raw`/\.config/(?:fish|autostart|systemd|git|environment\.d)(?:/|$)`,
+    '/library/launch(?:agents|daemons)(?:/|$)|/start menu/programs/startup(?:/|$)',
+    String.raw`^(?:/private)?/etc/(?:cron|profile|bash|zsh|systemd|init\.d|rc\.local|sudoers|ld\.so)|^/var/spool/cron`,
+  ].join('|'),
+);
+
+const COMMAND_FIELD = /^(?:command|commands|cmd|script|shell|argv|exec)$/i;
+const FOLDER_FIELD = /^(?:cwd|work(?:ing)?_?dir(?:ectory)?)$/i;
+const REMOVING_TOOL = /move|rename|delete|trash|unlink|purge|(?:^|_)(?:rm|rmdir|mv)(?:_|$)/i;
+const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|-delete|--delete|chmod|chown)$/;
+const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
+const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
+const SUBCOMMAND = 'approve|deny|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy';
+const SURETY_CALL = new RegExp(
+  String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:-|(?:${SUBCOMMAND})(?![\w-]))`,
+  'i',
+);
+const SURETY_FIRST = new RegExp(
+  String.raw`(?:^|[;|&(\x60\n]|\b(?:npx|exec|sudo|xargs|env) ) {0,8}${SURETY}(?:[\s;|&)]|$)`,
+);
+
+/** What a call's strings could touch, and whether one of them runs the `surety` command. */
+export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[]; runsSurety: boolean } {
+  const mentions: Mention[] = [];
+  const changes = tool.effect !== 'read';
+  const isCritical = tool.effect === 'critical';
+  const writesFiles = isCritical || tool.effect === 'write';
+
+  for (const value of tool.path.flatMap((path) => valuesAt(args, path))) {
+    eachString(value, (text) =>
+      mentions.push({
+        text,
+        declared: true,
+        writes: writesFiles || tool.effect === 'fetch',
+        removes: changes,
+      }),
+    );
+  }
+
+  // Undeclared strings are checked too. Those that may be commands are also checked a word at a time.
+  let commands = '';
+  let runsSurety = false;
+  eachString(args, (text, field) => {
+    const removes = changes && !FOLDER_FIELD.test(field) && (isCritical || REMOVING_TOOL.test(tool.name));
+    mentions.push({ text, declared: false, writes: writesFiles && tool.path.length === 0, removes });
+
+    const isCommand = COMMAND_FIELD.test(field);
+    if (!isCommand && !isCritical) return;
+    const unquoted = text.replace(/["'\\]/g, '');
+    commands += `${unquoted} `;
+    runsSurety ||= isCommand && SURETY_FIRST.test(unquoted);
+  });
+  if (commands === '') return { mentions, runsSurety };
+
+  const words = [...new Set(commands.split(SEPARATORS))];
+  const removes = words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
+  for (const text of words) mentions.push({ text, declared: false, writes: false, removes });
+  return { mentions, runsSurety: runsSurety || (/surety/i.test(commands) && SURETY_CALL.test(commands)) };
+}
+
+/** A path as it is compared. Case and Unicode form are ignored everywhere, since some file systems ignore them. */
+export function comparable(path: string): string {
+  const plain = /[^\x20-\x5b\x5d-\x7e]/.test(path) ? path.normalize('NFC').replaceAll('\\', '/') : path;
+  return plain.toLowerCase();
+}
+
+function isWithin(path: string, folder: string): boolean {
+  return (
+    path.startsWith(folder) &&
+    (path.length === folder.length || path[folder.length] === '/' || folder === '/')
+  );
+}
+
+function some({ real, written }: Touched, test: (path: string) => boolean): boolean {
+  return real.some((path) => test(comparable(path))) || written.some((path) => test(comparable(path)));
+}
+
+/** Whether a call reaches into one of `own`, or may remove a folder above one. They are {@link comparable}. */
+export function reachesOwn(touched: Touched, own: readonly string[]): boolean {
+  return some(touched, (path) =>
+    own.some((file) => isWithin(path, file) || (touched.removes && isWithin(file, path))),
+  );
+}
+
+/** Whether a path is that of an MCP client's or a coding agent's settings. */
+export function isAgentSettings(path: string): boolean {
+  if (!/\.(?:json|toml)$/i.test(path)) return false;
+  const name = comparable(path);
+  return SETTINGS_NAME.test(name) || AGENT_SETTINGS.some((file) => name.endsWith(`/${comparable(file)}`));
+}
+
+/** Whether a call may write a file that later runs by itself. */
+export function plantsCode(touched: Touched): boolean {
+  return touched.writes && some(touched, (path) => RUNS_BY_ITSELF.test(path) || isAgentSettings(path));
+}

@@ -1,0 +1,128 @@
+// A policy, ready to be asked about a tool.
+import { type DataLabel, EFFECTS, type Effect, type Labels } from '../formats/entry.ts';
+import { folded } from './arguments.ts';
+import type { Condition } from './conditions.ts';
+import { isPattern, matches } from './patterns.ts';
+import type { Voucher } from './vouched.ts';
+
+/** Standings, from the lowest to the highest. */
+export const STANDINGS = ['at-risk', 'watch', 'provisional', 'proven', 'trusted'] as const;
+/** The band that an agent's authority puts it in. */
+export type Standing = (typeof STANDINGS)[number];
+
+/** How often something may happen. */
+export interface Limit {
+  /** What its uses are counted under in the ledger. */
+  readonly key: string;
+  readonly count: number;
+  /** A turn, a conversation, or a sliding window in milliseconds that all of the agent's conversations share. */
+  readonly per: 'turn' | 'conversation' | number;
+  readonly text: string;
+}
+
+/** One rule. */
+export interface Rule {
+  readonly id: string;
+  readonly verdict: 'allow' | 'ask' | 'deny';
+  readonly tools: readonly string[];
+  readonly when?: Condition;
+  readonly limit?: Limit;
+  readonly from?: Standing;
+}
+
+/** What the policy says of a tool, or of the tools that match a pattern. */
+export interface Declaration {
+  readonly effect: Effect;
+  /** The labels of its results and errors. */
+  readonly labels: Labels;
+  readonly to: readonly string[][];
+  readonly path: readonly string[][];
+  readonly whenEmpty?: Effect;
+}
+
+/** Everything that bears on calls to one tool. */
+export interface Tool extends Declaration {
+  readonly name: string;
+  /** The name or pattern under which it is declared, if it is. */
+  readonly declaredAs: string | undefined;
+  readonly rules: readonly Rule[];
+  /** The arguments that its rules read, by their {@link folded} names. */
+  readonly read: ReadonlyMap<string, string>;
+}
+
+/** A place in the policy that names an argument of some tools. */
+export interface Reference {
+  /** `file:line`. */
+  readonly where: string;
+  readonly argument: readonly string[];
+  readonly appliesTo: (tool: Tool) => boolean;
+}
+
+/** A loaded policy. */
+export interface Policy {
+  /** The absolute path of its file, if it has one. */
+  readonly file: string | undefined;
+  /** SHA-256 of its content, whatever its layout and comments. */
+  readonly digest: string;
+  readonly agent: string;
+  readonly user: 'owner' | 'stranger';
+  readonly mode: 'enforce' | 'observe' | 'off';
+  readonly record: 'bodies' | 'digests';
+  readonly prompt: DataLabel;
+  readonly resources: DataLabel;
+  /** The labels of anything that Surety did not see: untrusted, at the highest data label in the policy. */
+  readonly unseen: Labels;
+  readonly followLinks: boolean;
+  readonly roots: readonly string[];
+  readonly vouched: readonly Voucher[];
+  readonly limits: readonly Limit[];
+  readonly declarations: ReadonlyMap<string, Declaration>;
+  readonly rules: readonly Rule[];
+  readonly references: readonly Reference[];
+  tool(name: string): Tool;
+}
+
+const UNDECLARED: Declaration = {
+  effect: 'critical',
+  labels: { untrusted: true, data: 'private' },
+  to: [],
+  path: [],
+};
+/** The model chooses tool names, so the index cannot grow with each new one. */
+const MAX_INDEXED_TOOLS = 10_000;
+
+/** Indexes declarations and rules by tool, so that a decision costs the same however long the policy is. */
+export function toolIndex(declarations: Policy['declarations'], rules: readonly Rule[]): Policy['tool'] {
+  const index = new Map<string, Tool>();
+
+  return (name) => {
+    let tool = index.get(name);
+    if (tool) return tool;
+
+    const declaredAs = declarations.has(name) ? name : bestPattern(declarations, name);
+    const own = rules.filter((rule) => rule.tools.some((pattern) => matches(pattern, name)));
+    const read = own
+      .flatMap((rule) => rule.when?.reads ?? [])
+      .map(([first = '']) => [folded(first), first] as const);
+    tool = {
+      ...(declarations.get(declaredAs ?? '') ?? UNDECLARED),
+      name,
+      declaredAs,
+      rules: own,
+      read: new Map(read),
+    };
+
+    if (index.size >= MAX_INDEXED_TOOLS) index.clear();
+    index.set(name, tool);
+    return tool;
+  };
+}
+
+/** A pattern beats one that covers it, as `get_user_*` does `get_*`. Between others, the stricter effect wins. */
+function bestPattern(declarations: Policy['declarations'], name: string): string | undefined {
+  const fitting = [...declarations].filter(([pattern]) => isPattern(pattern) && matches(pattern, name));
+  const narrowest = fitting.filter(
+    ([wide]) => !fitting.some(([other]) => matches(wide, other) && !matches(other, wide)),
+  );
+  return narrowest.sort(([, a], [, b]) => EFFECTS.indexOf(b.effect) - EFFECTS.indexOf(a.effect))[0]?.[0];
+}

@@ -1,0 +1,89 @@
+// The policy file. This one schema gives its type, its checks and its published JSON Schema.
+import * as z from 'zod';
+import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
+import { STANDINGS } from './policy.ts';
+
+const MAX_AGENT_BYTES = 100;
+const MAX_NAME_LENGTH = 200;
+
+const name = z.string().min(1).max(MAX_NAME_LENGTH);
+const dataLabel = z.enum(DATA_LABELS);
+const limit = z.string().regex(/^\d{1,6} ?\/ ?(?:turn|conversation|minute|hour|day|week)$/, {
+  error:
+    'must be a count of up to six digits and a period (turn, conversation, minute, hour, day or week), as in `20/day`',
+});
+
+function oneOrMany(item: z.ZodString): z.ZodUnion<[z.ZodString, z.ZodArray<z.ZodString>]> {
+  return z.union([item, z.array(item)]);
+}
+
+const tool = z.strictObject({
+  effect: z.enum(EFFECTS).describe('What a call can do.'),
+  result: z
+    .enum(['trusted', 'untrusted'])
+    .default('untrusted')
+    .describe('Whether strangers can write into its result.'),
+  data: dataLabel.default('private').describe('How sensitive its result is.'),
+  to: oneOrMany(name).optional().describe('The arguments that hold destinations. Nested ones are dotted.'),
+  path: oneOrMany(name).optional().describe('The arguments that hold paths. Nested ones are dotted.'),
+  when_empty: z.enum(EFFECTS).optional().describe('The effect of a call that names no destination.'),
+});
+
+const rule = z.strictObject({
+  id: name.optional().describe('Names the rule in decisions. A rule with a limit needs one.'),
+  allow: oneOrMany(name).optional().describe('Tools, or patterns, that may run.'),
+  ask: oneOrMany(name).optional().describe('Tools, or patterns, that are held.'),
+  deny: oneOrMany(name).optional().describe('Tools, or patterns, that are denied.'),
+  when: z.string().min(1).optional().describe('A CEL condition on args, tool, paths and labels.'),
+  limit: limit.optional().describe('How often an allow rule matches, as in 20/day.'),
+  from: z.enum(STANDINGS).optional().describe('The standing from which an allow rule matches.'),
+});
+
+/** The shape of `surety.yaml`. */
+export const policySchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    agent: name
+      .refine((text) => Buffer.byteLength(text) <= MAX_AGENT_BYTES && !/\p{C}/u.test(text), {
+        error: `must be at most ${MAX_AGENT_BYTES} bytes of printable text`,
+      })
+      .describe('The name under which calls are recorded.'),
+    user: z.enum(['owner', 'stranger']).default('stranger').describe('Who writes the prompts.'),
+    prompt: dataLabel.default('private').describe('How sensitive the prompts are.'),
+    resources: dataLabel
+      .default('private')
+      .describe("How sensitive an MCP server's resources and prompts are."),
+    mode: z
+      .enum(['enforce', 'observe', 'off'])
+      .default('enforce')
+      .describe('Whether decisions are enforced.'),
+    record: z.enum(['bodies', 'digests']).default('bodies').describe('Whether bodies are stored.'),
+    follow_links: z
+      .boolean()
+      .default(false)
+      .describe('Lets a fetch follow a URL exactly as a result gave it.'),
+    vouched: z.array(z.string().min(1)).default([]).describe('Destinations that the owner vouches for.'),
+    roots: z
+      .array(z.string().min(1))
+      .default([])
+      .describe('More folders that relative paths may start from.'),
+    limits: z
+      .strictObject({ calls: oneOrMany(limit).describe('How many calls may run, as in 100/turn.') })
+      .optional(),
+    tools: z
+      .record(name, tool)
+      .default({})
+      .describe('Tools by name or pattern. An undeclared tool is critical.'),
+    rules: z.array(rule).default([]),
+  })
+  .meta({ title: 'Surety policy' });
+
+/** A policy as it is written. */
+export type PolicyInput = z.input<typeof policySchema>;
+/** A policy with its defaults filled in. */
+export type PolicyFile = z.output<typeof policySchema>;
+
+/** The policy file's JSON Schema. */
+export function policyJsonSchema(): z.core.JSONSchema.JSONSchema {
+  return z.toJSONSchema(policySchema, { io: 'input' });
+}

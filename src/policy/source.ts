@@ -1,0 +1,129 @@
+// A policy's text, and problems that point into it.
+import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import type * as z from 'zod';
+import { messageOf, SuretyError } from '../formats/errors.ts';
+import { isObject } from '../formats/json.ts';
+import { type PolicyFile, policyJsonSchema, policySchema } from './schema.ts';
+import { suggest } from './suggest.ts';
+
+/** The largest policy file, in bytes. */
+export const MAX_POLICY_BYTES = 2 ** 20;
+const MAX_PROBLEMS = 20;
+
+type Path = readonly PropertyKey[];
+
+/** A policy before it has been checked. */
+export interface Source {
+  readonly value: unknown;
+  /** Names the place of a path in the policy, as `file:line` where it has a file. */
+  where(path: Path): string;
+}
+
+/** The error for a policy's problems, each of which starts with its place. */
+export function badPolicy(problems: readonly string[]): SuretyError {
+  return new SuretyError('bad-policy', [...new Set(problems)].slice(0, MAX_PROBLEMS).join('\n'));
+}
+
+/** A policy that the application wrote as an object. */
+export function objectSource(value: unknown): Source {
+  return { value, where: (path) => ['policy', ...path].join('.') };
+}
+
+/** A policy in YAML, or in JSON. */
+export function yamlSource(text: string, name: string): Source {
+  if (text.includes('\0')) throw badPolicy([`${name}:1: this is not UTF-8 text. Save the file as UTF-8.`]);
+  const notUtf8 = text.indexOf('\ufffd');
+  if (notUtf8 >= 0) {
+    throw badPolicy([
+      `${name}:${text.slice(0, notUtf8).split('\n').length}: this is not UTF-8 text. Save the file as UTF-8.`,
+    ]);
+  }
+
+  const lines = new LineCounter();
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+  });
+  const at = (offset: number): string => `${name}:${Math.max(1, lines.linePos(offset).line)}`;
+
+  const [error] = [...document.errors, ...document.warnings];
+  if (error)
+    throw badPolicy([`${at(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`]);
+
+  function where(path: Path): string {
+    const parent = document.getIn(path.slice(0, -1), true);
+    const pair =
+      isMap(parent) && parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1));
+    const node = pair ? pair.key : document.getIn(path, true);
+    if (isNode(node) && node.range) return at(node.range[0]);
+    return path.length > 0 ? where(path.slice(0, -1)) : at(0);
+  }
+
+  try {
+    return { value: document.toJS(), where };
+  } catch (cause) {
+    const alias = /Unresolved alias.*: (.*)/.exec(messageOf(cause))?.[1];
+    const line = alias ? text.slice(0, text.indexOf(`*${alias}`)).split('\n').length : 1;
+    throw badPolicy([`${name}:${line}: ${messageOf(cause)}${alias ? QUOTE_IT : ''}`]);
+  }
+}
+
+const QUOTE_IT = '. Put quotes around a value that starts with `*`.';
+
+/** Checks a policy's shape, and fills in its defaults. */
+export function checkShape({ value, where }: Source): PolicyFile {
+  if (!isObject(value))
+    throw badPolicy([`${where([])}: a policy is a map of settings, such as \`agent: my-agent\``]);
+  // A list or a map whose items have all been commented out reads as null.
+  const filled = Object.entries(value).filter(
+    ([key, item]) => item !== null || !['tools', 'rules', 'vouched'].includes(key),
+  );
+
+  const result = policySchema.safeParse(Object.fromEntries(filled), { reportInput: true });
+  if (result.success) return result.data;
+  throw badPolicy(result.error.issues.flatMap((issue) => describe(issue, where)));
+}
+
+function describe(issue: z.core.$ZodIssue, where: Source['where']): string[] {
+  const { path, input } = issue;
+  const field = `\`${String(path.findLast((part) => typeof part === 'string'))}\``;
+
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map(
+      (key) => `${where([...path, key])}: unknown key \`${key}\`. ${suggest(key, keysAt(path))}`,
+    );
+  }
+  if (input === undefined) return [`${where(path)}: ${field} is missing`];
+  if (issue.code === 'invalid_value') {
+    const written = typeof input === 'string' ? input : JSON.stringify(input);
+    return [
+      `${where(path)}: ${field} cannot be \`${written}\`. ${suggest(written, issue.values.map(String))}`,
+    ];
+  }
+  if (issue.code === 'invalid_type') {
+    const kinds: Record<string, string> = {
+      object: 'a map',
+      record: 'a map',
+      array: 'a list',
+      boolean: 'true or false',
+    };
+    return [
+      `${where(path)}: ${field} must be ${kinds[issue.expected] ?? 'text, in quotes if it looks like anything else'}`,
+    ];
+  }
+  if (issue.code === 'invalid_union') return [`${where(path)}: ${field} must be text, or a list of texts`];
+  return [`${where(path)}: ${field} ${issue.message}`];
+}
+
+/** The keys that the schema allows at a path. */
+function keysAt(path: Path): string[] {
+  let schema: unknown = policyJsonSchema();
+  for (const part of path) {
+    if (!isObject(schema)) return [];
+    schema = isObject(schema.properties)
+      ? schema.properties[String(part)]
+      : (schema.items ?? schema.additionalProperties);
+  }
+  return isObject(schema) && isObject(schema.properties) ? Object.keys(schema.properties) : [];
+}
