@@ -55,15 +55,16 @@ function list(items: unknown[], depth: number): string {
   return `[${Array.from(items, (item) => canonicalJson(item, depth)).join(',')}]`;
 }
 
+function keysOf(value: object): string[] {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  const isPlain = prototype === null || prototype === Object.prototype || !Object.getPrototypeOf(prototype);
+  return isPlain ? Object.keys(value) : refuse(`an instance of ${value.constructor?.name}`);
+}
+
 // Text is emitted directly: a rebuilt object would reorder integer-like keys, and `toJSON` is only data here.
 function object(value: object, depth: number): string {
-  const prototype: unknown = Object.getPrototypeOf(value);
-  if (prototype !== null && Object.getPrototypeOf(prototype) !== null) {
-    return refuse(`an instance of ${value.constructor?.name}`);
-  }
-
   let text = '';
-  for (const key of Object.keys(value).sort()) {
+  for (const key of keysOf(value).sort()) {
     const item = (value as Record<string, unknown>)[key];
     if (item !== undefined) text += `${text === '' ? '' : ','}${quote(key)}:${canonicalJson(item, depth)}`;
   }
@@ -72,4 +73,36 @@ function object(value: object, depth: number): string {
 
 function refuse(what: string): never {
   throw new SuretyError('bad-input', `${what} has no JSON form`);
+}
+
+/** The most that a call's arguments may hold, in characters. Every value counts as at least one. */
+export const MAX_ARGUMENTS_LENGTH = 16 * 2 ** 20;
+
+/** A deep copy that shares nothing with the original. It refuses what {@link canonicalJson} refuses. */
+export function copyJson(original: unknown): Json {
+  let room = MAX_ARGUMENTS_LENGTH;
+
+  function copy(value: unknown, depth: number): Json {
+    room -= typeof value === 'string' ? value.length + 1 : 1;
+    if (room < 0) throw new SuretyError('bad-input', `over ${MAX_ARGUMENTS_LENGTH} characters`);
+    if (typeof value === 'string' && value.isWellFormed()) return value;
+    if (typeof value !== 'object' || value === null || depth >= MAX_DEPTH) {
+      canonicalJson(value, depth);
+      return value as Json;
+    }
+    if (Array.isArray(value)) return Array.from(value, (item) => copy(item, depth + 1));
+
+    const result: JsonObject = {};
+    for (const key of keysOf(value)) {
+      const item = (value as Record<string, unknown>)[key];
+      if (item === undefined) continue;
+      const copied = copy(item, depth + 1);
+      copy(key, depth);
+      if (key !== '__proto__') result[key] = copied;
+      else Object.defineProperty(result, key, { value: copied, enumerable: true, writable: true });
+    }
+    return result;
+  }
+
+  return copy(original, 0);
 }

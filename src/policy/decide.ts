@@ -106,7 +106,8 @@ export function isAlwaysDenied(tool: Tool): boolean {
   return tool.rules.some(({ verdict, when }) => verdict === 'deny' && !when);
 }
 
-function ownFiles({ effect }: Tool, { touched, own, runsSurety }: Call): Decision | undefined {
+/** The denial of a call that reaches Surety's own files or its command. */
+export function ownFiles({ effect }: Tool, { touched, own, runsSurety }: Call): Decision | undefined {
   if (runsSurety) return denial(effect, 'own-files', 'an agent cannot run the `surety` command');
   const reaching = touched.find((path) => reachesOwn(path, own));
   if (!reaching) return undefined;

@@ -1,0 +1,88 @@
+// An entry, in a line for people.
+import type { CallCodes, Entry, Labels } from '../formats/entry.ts';
+import { isObject, type Json } from '../formats/json.ts';
+
+/** The types of entry that tell the story. The rest are bookkeeping. */
+export const STORY: readonly Entry['type'][] = [
+  'turn',
+  'call',
+  'result',
+  'input',
+  'seal',
+  'answer',
+  'erase',
+  'key',
+  'pin',
+];
+
+const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;
+const EXCERPT_LENGTH = 100;
+const WORD_WIDTH = 9;
+
+/** What was decided, and whether it was enforced. */
+export function verbOf({ decision, mode }: CallCodes & Pick<Entry, 'mode'>): string {
+  return mode === 'observe' && decision !== 'allow' ? `would have ${VERBS[decision]}` : VERBS[decision];
+}
+
+/** A field of a body. */
+export function partOf(body: Json | undefined, name: string): Json | undefined {
+  return isObject(body) ? body[name] : undefined;
+}
+
+function excerpt(value: Json | undefined): string {
+  const text = value === undefined ? '' : JSON.stringify(value);
+  return text.length > EXCERPT_LENGTH ? `${text.slice(0, EXCERPT_LENGTH)}…` : text;
+}
+
+function labelled({ untrusted, data }: Labels): string {
+  return `[${untrusted ? 'untrusted, ' : ''}${data}]`;
+}
+
+function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
+  switch (entry.type) {
+    case 'turn':
+      return [
+        'turn',
+        entry.turn,
+        `conversation ${entry.conversation}`,
+        labelled(entry.labels),
+        excerpt(partOf(body, 'message')),
+      ];
+    case 'call':
+      return [
+        verbOf(entry),
+        `${entry.turn}.${entry.n}`,
+        entry.tool,
+        excerpt(partOf(body, 'args')),
+        `(${entry.rule ?? entry.cause})`,
+      ];
+    case 'result':
+      return ['result', `of .${entry.call}`, entry.tool, entry.outcome, labelled(entry.labels)];
+    case 'input':
+      return ['input', entry.source, labelled(entry.labels)];
+    case 'seal':
+      return ['sealed', entry.turn, entry.outcome, excerpt(partOf(body, 'answer'))];
+    case 'review':
+      return ['opened', `review ${entry.review}`, entry.tool, `class ${entry.class}`];
+    case 'answer':
+    case 'settle':
+      return [entry.outcome, `review ${entry.review}`];
+    case 'tool':
+      return [entry.outcome, entry.tool];
+    case 'erase':
+      return ['erased', JSON.stringify(entry.erased)];
+    case 'key':
+      return ['new key', entry.key];
+    case 'pin':
+      return ['pinned', entry.key, entry.roles.join() || 'no roles'];
+    default:
+      return [entry.type];
+  }
+}
+
+/** An entry's time, agent and gist. */
+export function lineOf({ entry, body }: { entry: Entry; body?: Json }): string {
+  const [word = '', ...rest] = wordsOf(entry, body);
+  const time = `${new Date(entry.time).toISOString().slice(0, 19)}Z`;
+  return [time, entry.agent ?? '-', word.padEnd(WORD_WIDTH), ...rest].filter(Boolean).join('  ').trimEnd();
+}

@@ -1,0 +1,133 @@
+// `surety receipt`, `verify` and `checkpoint`.
+import { writeFile } from 'node:fs/promises';
+import { openCheckpoint } from '../formats/checkpoint.ts';
+import { messageOf, SuretyError } from '../formats/errors.ts';
+import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import { MAX_RECEIPT_LENGTH, type ReceiptCheck, verifyReceipt } from '../formats/receipt.ts';
+import { homeExists, homeFolder } from '../ledger/vault.ts';
+import type { Verification } from '../ledger/verify.ts';
+import type { Home } from '../runtime/home.ts';
+import { lineOf, STORY } from './entries.ts';
+import { readNote, readText, withHome } from './input.ts';
+import { type Common, counted, FAILED, print, show, warn } from './output.ts';
+
+/** `surety receipt` */
+export async function receipt(
+  id: string | undefined,
+  options: Common & { out?: string; bodies: boolean },
+): Promise<void> {
+  const text = await withHome((home) => home.receipt(id, options));
+  const { out } = options;
+  if (out === undefined || out === '-') return print(text.trimEnd().split('\n'));
+
+  await writeFile(out, text, { mode: 0o600 });
+  await show(options, { file: out }, () => [`wrote ${out}`]);
+}
+
+/** `surety verify` */
+export async function verify(
+  file: string | undefined,
+  options: Common & { key?: string; checkpoint?: string },
+): Promise<void> {
+  const keys = options.key === undefined ? undefined : parsePublicKeys(await readText(options.key));
+  const note = options.checkpoint === undefined ? undefined : await readNote(options.checkpoint);
+  if (file === undefined)
+    return conclude(options, await withHome((home) => home.verify({ keys, checkpoint: note })));
+
+  if (!keys && !homeExists(homeFolder())) {
+    throw new SuretyError(
+      'bad-input',
+      "a receipt is checked against its ledger's public key, and none was given",
+      {
+        help: 'Get it from the owner, who prints it with `surety key`, and pass its file with `--key`.',
+      },
+    );
+  }
+  const text = await readText(file, MAX_RECEIPT_LENGTH);
+  const check = keys
+    ? againstKeys(text, keys, note)
+    : await withHome((home) => againstHome(text, home, note));
+  if (!check.ok) return conclude(options, { ok: false, entries: 0, problems: check.problems });
+
+  const { entries, checkpoint } = check;
+  const { agent, turn, mode } = entries.find(({ entry }) => entry.type === 'turn')?.entry ?? {};
+  const verification = {
+    ok: true,
+    entries: entries.length,
+    problems: [],
+    agent,
+    turn,
+    mode,
+    signer: checkpoint.signer.text,
+  };
+  return conclude(options, verification, [
+    ...entries.filter(({ entry }) => STORY.includes(entry.type)).map(lineOf),
+    `signed by ${checkpoint.signer.text}, at ${counted(checkpoint.size, 'entry', 'entries')}`,
+    ...(mode === 'observe' ? ['this turn ran in `observe` mode: nothing was enforced'] : []),
+  ]);
+}
+
+/** Two checkpoints of different sizes can be compared only with the ledger at hand. */
+function againstKeys(text: string, keys: readonly PublicKey[], note: string | undefined): ReceiptCheck {
+  const check = verifyReceipt(text, keys);
+  if (!check.ok || note === undefined) return check;
+  try {
+    const kept = openCheckpoint(note, keys);
+    const { size, root, origin } = check.checkpoint;
+    if (kept.origin === origin && kept.size === size && kept.root.equals(root)) return check;
+    const problem = `the receipt's checkpoint, at ${size} entries, is not the one given, at ${kept.size}`;
+    return { ok: false, problems: [`${problem}: only the ledger can show that one extends the other`] };
+  } catch (error) {
+    return { ok: false, problems: [messageOf(error)] };
+  }
+}
+
+/** A receipt of this home's own must also agree with its ledger, so that a retired key that leaked proves nothing. */
+async function againstHome(text: string, home: Home, note: string | undefined): Promise<ReceiptCheck> {
+  const own = home.keys();
+  const pinned = (await home.pins()).filter(({ roles }) => roles.includes('ledger')).map(({ key }) => key);
+  const check = verifyReceipt(text, [...own, ...pinned]);
+  if (!check.ok) return check;
+  if (!own.includes(check.checkpoint.signer)) return againstKeys(text, pinned, note);
+
+  try {
+    for (const each of [check.checkpoint.note, note ?? []].flat()) await home.checkpointSince(each);
+    return check;
+  } catch (error) {
+    return { ok: false, problems: [messageOf(error)] };
+  }
+}
+
+function conclude(
+  options: Common,
+  verification: Verification,
+  details: readonly string[] = [],
+): Promise<void> {
+  const { ok, entries, problems } = verification;
+  if (!ok) process.exitCode = FAILED;
+  return show(options, verification, () =>
+    ok
+      ? [...details, `ok: ${counted(entries, 'entry', 'entries')} verified`]
+      : ['FAILED', ...problems.map((problem) => `  ${problem}`)],
+  );
+}
+
+/** `surety checkpoint` */
+export async function checkpoint(options: Common & { since?: string }): Promise<void> {
+  const older = options.since === undefined ? undefined : await readNote(options.since);
+  const { origin, size, root, note, proof } = await withHome(
+    async (home) =>
+      older === undefined ? { ...(await home.checkpoint()), proof: undefined } : home.checkpointSince(older),
+    { makes: older === undefined },
+  );
+  if (proof) warn(`surety: this checkpoint extends the one in \`${options.since}\``);
+
+  const data = {
+    origin,
+    size,
+    root: root.toString('base64'),
+    note,
+    proof: proof?.map((node) => node.toString('base64')),
+  };
+  await show(options, data, () => note.trimEnd().split('\n'));
+}

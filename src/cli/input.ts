@@ -1,0 +1,113 @@
+// What commands read: files, standard input, and the home.
+import { createReadStream } from 'node:fs';
+import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { decodeText, type Json } from '../formats/json.ts';
+import { Lines } from '../formats/lines.ts';
+import { homeExists, homeFolder } from '../ledger/vault.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type Home, openHome } from '../runtime/home.ts';
+import { loadPolicy } from '../runtime/load.ts';
+import { warn } from './output.ts';
+
+/** The limit for keys, checkpoints, policies and tool lists, in bytes. */
+export const SMALL_FILE = 16 * 2 ** 20;
+/** The longest line of JSON Lines, in bytes. */
+const MAX_LINE_BYTES = 64 * 2 ** 20;
+
+async function* chunksOf(file: string): AsyncGenerator<Buffer> {
+  try {
+    yield* file === '-' ? process.stdin : createReadStream(file);
+  } catch (cause) {
+    const problem = hasCode(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`;
+    throw new SuretyError('bad-input', `\`${file}\` ${problem}`, { cause });
+  }
+}
+
+async function readBytes(file: string, limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of chunksOf(file)) {
+    length += chunk.length;
+    if (length > limit) throw new SuretyError('bad-input', `\`${file}\` is over ${limit} bytes`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** NUL is in no text that Surety reads, and in every other byte of UTF-16, which PowerShell's `>` writes. */
+function textOf(bytes: Buffer, where: string): string {
+  if (bytes.includes(0))
+    throw new SuretyError('bad-input', `${where} is not UTF-8 text`, { help: 'Save it as UTF-8.' });
+  return decodeText(bytes);
+}
+
+/** The text of a file, or with `-` of standard input. */
+export async function readText(file: string, limit = SMALL_FILE): Promise<string> {
+  return textOf(await readBytes(file, limit), `\`${file}\``);
+}
+
+/** A checkpoint as it was signed, whatever an editor or a shell has done to the ends of its lines. */
+export async function readNote(file: string): Promise<string> {
+  const lines = (await readText(file)).trim().split(/\r\n?|\n/);
+  return `${lines.map((line) => line.trim()).join('\n')}\n`;
+}
+
+/** A policy from a file, or with `-` from standard input. */
+export async function readPolicy(file: string): Promise<Policy> {
+  return loadPolicy(file === '-' ? await readBytes(file, SMALL_FILE) : file);
+}
+
+/** Parses JSON, naming the place when it fails. */
+export function parseJson(text: string, where: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new SuretyError('bad-input', `${where}: this is not JSON: ${messageOf(error)}`);
+  }
+}
+
+/** The values in a file of JSON Lines, each with its place. Blank lines are skipped. */
+export async function* readJsonLines(file: string): AsyncGenerator<{ value: Json; where: string }> {
+  const lines = new Lines(MAX_LINE_BYTES);
+  async function* all(): AsyncGenerator<ReturnType<Lines['end']>[number]> {
+    for await (const chunk of chunksOf(file)) yield* lines.push(chunk);
+    yield* lines.end();
+  }
+
+  let number = 0;
+  for await (const line of all()) {
+    number += 1;
+    const where = `${file}:${number}`;
+    if (!Buffer.isBuffer(line))
+      throw new SuretyError('bad-input', `${where}: the line is over ${MAX_LINE_BYTES} bytes`);
+    // A carriage return can only be white space in JSON, so one between values is the end of a line.
+    for (const text of textOf(line, `${where}: this`).split(/\r(?=\{)/)) {
+      if (text.trim() !== '') yield { value: parseJson(text, where), where };
+    }
+  }
+}
+
+/** Runs `work` on the home. Only a command that `makes` one may find none: for others that is a wrong setting. */
+export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = false } = {}): Promise<T> {
+  const folder = homeFolder();
+  if (!makes && !homeExists(folder)) {
+    throw new SuretyError('not-found', `there is no ledger in \`${folder}\``, {
+      help: 'Run an agent first, or set SURETY_HOME to the folder that it uses.',
+    });
+  }
+
+  const home = await openHome();
+  try {
+    return await work(home);
+  } finally {
+    await home.close();
+  }
+}
+
+/** Whether there is a home. Where there is none it says so, since the agent may be using another. */
+export function hasHome(): boolean {
+  const folder = homeFolder();
+  if (!homeExists(folder))
+    warn(`surety: nothing has been recorded in \`${folder}\`. SURETY_HOME names another folder.`);
+  return homeExists(folder);
+}

@@ -1,0 +1,45 @@
+// `surety key` and its subcommands.
+import type { Role } from '../formats/entry.ts';
+import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import { hasHome, readText, withHome } from './input.ts';
+import { type Common, show, warn } from './output.ts';
+
+function pemOf({ key }: PublicKey): string {
+  return key.export({ type: 'spki', format: 'pem' }).toString();
+}
+
+/** `surety key` */
+export async function key(options: Common & { all?: boolean; pem?: boolean }): Promise<void> {
+  const [current, ...retired] = await withHome(async (home) => home.keys(), { makes: true });
+  const data = { key: current.text, pem: pemOf(current), retired: retired.map(({ text }) => text) };
+  const shown = options.all ? [current, ...retired] : [current];
+  await show(options, data, () =>
+    shown.flatMap((each) => (options.pem ? pemOf(each).trimEnd().split('\n') : each.text)),
+  );
+}
+
+/** `surety key pin`, and with no roles `surety key unpin`. */
+export async function pin(file: string, options: Common & { role?: Role[] }): Promise<void> {
+  const { role: roles = [] } = options;
+  const keys = parsePublicKeys(await readText(file));
+  await withHome((home) => home.pin(keys, roles), { makes: true });
+
+  const data = keys.map(({ text }) => ({ key: text, roles }));
+  await show(options, data, () =>
+    keys.map(({ text }) => (roles.length > 0 ? `pinned ${text} as ${roles.join(', ')}` : `unpinned ${text}`)),
+  );
+}
+
+/** `surety key pins` */
+export async function pins(options: Common): Promise<void> {
+  const pinned = hasHome() ? await withHome((home) => home.pins()) : [];
+  const data = pinned.map(({ key, roles }) => ({ key: key.text, roles }));
+  await show(options, data, () => data.map(({ key, roles }) => `${key}  ${roles.join(', ')}`));
+}
+
+/** `surety key rotate` */
+export async function rotate(options: Common): Promise<void> {
+  const { text } = await withHome((home) => home.rotate());
+  warn('surety: give this key to whoever verifies your receipts. Earlier receipts verify with the old one.');
+  await show(options, { key: text }, () => [text]);
+}

@@ -1,0 +1,66 @@
+// Everything that a command prints passes through here, so that no model's or tool's text can drive a terminal.
+import { once } from 'node:events';
+import { messageOf, SuretyError } from '../formats/errors.ts';
+
+/** The options that every command has. */
+export interface Common {
+  readonly json?: boolean;
+}
+
+/** The exit status of a failed check. */
+export const FAILED = 1;
+/** The exit status of bad usage or input. */
+export const BAD_USAGE = 2;
+
+/** Controls, and whatever is invisible or reorders text. An owner must see all of what they approve. */
+const UNSAFE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+const LABEL_WIDTH = 6;
+
+/** One line of text, with every unsafe character written as an escape. In JSON text, the value stays the same. */
+export function harmless(text: string): string {
+  return text.replace(UNSAFE, (character) =>
+    character
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join(''),
+  );
+}
+
+async function write(text: string): Promise<void> {
+  if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+}
+
+/** Prints lines. A newline inside one is escaped like any other control. */
+export function print(lines: readonly string[]): Promise<void> {
+  return write(lines.map((line) => `${harmless(line)}\n`).join(''));
+}
+
+/** Prints a value as one line of JSON, or else as its readable lines. */
+export function show({ json }: Common, value: unknown, lines: () => readonly string[]): Promise<void> {
+  return print(json ? [JSON.stringify(value)] : lines());
+}
+
+/** Prints lines to standard error. */
+export function warn(...lines: string[]): void {
+  process.stderr.write(lines.map((line) => `${harmless(line)}\n`).join(''));
+}
+
+/** Indented lines under one label. */
+export function field(label: string, ...lines: readonly string[]): string[] {
+  return lines.map((line, index) => `  ${(index === 0 ? label : '').padEnd(LABEL_WIDTH)}${line}`);
+}
+
+/** "1 entry", "2 entries". */
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
+}
+
+/** Reports an error, and sets the exit status. */
+export function report(error: unknown): void {
+  const known = error instanceof SuretyError ? error : undefined;
+  const lines = known?.code === 'bad-policy' ? known.message.split('\n') : [messageOf(error)];
+  warn(...lines.map((line) => `surety: ${line}`), ...(known?.help ? field('next', known.help) : []));
+
+  const isCheck = known && ['ledger-damaged', 'bad-evidence', 'unknown-signer'].includes(known.code);
+  process.exitCode = isCheck ? FAILED : BAD_USAGE;
+}

@@ -1,0 +1,86 @@
+// `surety reviews`, `approve` and `deny`.
+import { SuretyError } from '../formats/errors.ts';
+import type { Home } from '../runtime/home.ts';
+import type { Review } from '../runtime/reviews.ts';
+import { hasHome, withHome } from './input.ts';
+import { type Common, counted, field, report, show } from './output.ts';
+
+interface Options extends Common {
+  readonly agent?: string;
+  readonly batch?: boolean;
+  readonly forConversation?: boolean;
+}
+
+/** In JSON the arguments are a value. `exact` is their text, which alone keeps very long numbers whole. */
+function dataOf(review: Review): object {
+  const exact = review.arguments;
+  return exact === undefined ? review : { ...review, arguments: JSON.parse(exact), exact };
+}
+
+function linesOf(review: Review): string[] {
+  const { id, status, reasons = [], unvouched = [], definition } = review;
+  const widen =
+    unvouched.length > 0
+      ? [`surety approve ${id} --for-conversation also vouches for ${unvouched.join(', ')}`]
+      : [];
+  return [
+    `${status === 'pending' ? 'held' : status}  ${id}  ${review.tool}  (class ${review.class}, ${review.agent}, ${review.opened})`,
+    ...(review.arguments === undefined ? [] : field('args', review.arguments)),
+    ...(definition === undefined ? [] : field('tool', `is now ${JSON.stringify(definition)}`)),
+    ...field('why', ...reasons),
+    ...(status === 'pending' ? field('next', `surety approve ${id}, or surety deny ${id}`, ...widen) : []),
+  ];
+}
+
+async function pending(home: Home, agent: string | undefined): Promise<Review[]> {
+  return (await home.reviews()).filter((review) => agent === undefined || review.agent === agent);
+}
+
+/** `surety reviews` */
+export async function reviews(id: string | undefined, options: Options): Promise<void> {
+  if (id !== undefined) {
+    const review = await withHome((home) => home.review(id));
+    return show(options, [dataOf(review)], () => linesOf(review));
+  }
+  const list = hasHome() ? await withHome((home) => pending(home, options.agent)) : [];
+  const lines = (): string[] => list.flatMap((review) => [...linesOf(review), '']);
+  return show(options, list.map(dataOf), () => [...lines(), `${counted(list.length, 'call')} waiting`]);
+}
+
+/** One bad id does not keep the others from being answered. */
+async function answerEach(
+  ids: readonly string[],
+  options: Options,
+  answer: (id: string) => Promise<Review>,
+): Promise<void> {
+  const answered: Review[] = [];
+  for (const id of ids) await answer(id).then((review) => answered.push(review), report);
+  if (answered.length === 0 && ids.length > 0) return;
+  await show(options, answered.map(dataOf), () =>
+    ids.length === 0
+      ? ['no call of class B is waiting']
+      : answered.flatMap((review) => linesOf({ ...review, reasons: [] })),
+  );
+}
+
+/** `surety approve` */
+export async function approve(ids: string[], options: Options): Promise<void> {
+  const { forConversation, agent } = options;
+  if (ids.length === 0 && !options.batch) {
+    throw new SuretyError('bad-input', 'give the id of a review, or `--batch`', {
+      help: '`surety reviews` lists them.',
+    });
+  }
+
+  await withHome(async (home) => {
+    const batch = options.batch === true || ids.length > 1;
+    const all = ids.length > 0 ? [] : await pending(home, agent);
+    const chosen = [...ids, ...all.filter((review) => review.class === 'B').map(({ id }) => id)];
+    await answerEach(chosen, options, (id) => home.approve(id, { batch, forConversation }));
+  });
+}
+
+/** `surety deny` */
+export function deny(ids: string[], options: Options): Promise<void> {
+  return withHome((home) => answerEach(ids, options, (id) => home.deny(id)));
+}

@@ -1,0 +1,63 @@
+import { isObject, type JsonObject } from '../formats/json.ts';
+import { denial, isAlwaysDenied } from '../policy/decide.ts';
+import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
+import { type Definition, definitionOf, pinDefinitions } from '../runtime/proxies.ts';
+import type { Request } from '../runtime/ruling.ts';
+import type { Turn } from '../runtime/turn.ts';
+import { type Message, withoutTools } from './messages.ts';
+
+/** The tools that a server has listed on this connection. */
+export class Catalog {
+  readonly #turn: Turn;
+  readonly #warn: (problem: string) => void;
+  readonly #definitions = new Map<string, Definition>();
+  readonly #schemas = new Map<string, ToolSchema>();
+  /** The tools for which the policy names an argument that they lack. */
+  #mismatched = new Map<string, string>();
+
+  constructor(turn: Turn, warn: (problem: string) => void) {
+    this.#turn = turn;
+    this.#warn = warn;
+  }
+
+  /** Pins the tools in a `tools/list` response, and gives it back without those that are always denied. */
+  async take(line: string, { tools }: JsonObject): Promise<string> {
+    const { policy } = this.#turn.gate;
+    const listed: Definition[] = [];
+    const hidden = new Set<number>();
+
+    for (const [index, tool] of (Array.isArray(tools) ? tools : []).entries()) {
+      if (!isObject(tool) || typeof tool.name !== 'string') continue;
+      const { _meta, ...definition } = tool; // `_meta` is for the client, and may differ on every listing.
+      listed.push(definitionOf(tool.name, definition));
+      this.#schemas.set(tool.name, { name: tool.name, inputSchema: tool.inputSchema });
+      if (policy.mode === 'enforce' && isAlwaysDenied(policy.tool(tool.name))) hidden.add(index);
+    }
+    for (const definition of listed) this.#definitions.set(definition.name, definition);
+
+    const mismatches = mismatchesIn(policy, [...this.#schemas.values()]);
+    this.#mismatched = new Map(
+      mismatches.flatMap(({ tools, problem }) => tools.map((name) => [name, problem])),
+    );
+    for (const { problem } of mismatches)
+      this.#warn(`${problem} Calls are denied until the policy is fixed.`);
+
+    for (const name of await pinDefinitions(this.#turn, listed)) {
+      this.#warn(`the definition of \`${name}\` has changed, so calls to it are held`);
+    }
+    return hidden.size > 0 ? withoutTools(line, hidden) : line;
+  }
+
+  /** Prepares a `tools/call`. */
+  request(name: string, { params, exact }: Message): Request {
+    const { gate } = this.#turn;
+    const problem = this.#mismatched.get(name);
+    const fault =
+      problem === undefined ? undefined : denial(gate.policy.tool(name).effect, 'policy-error', problem);
+    return gate.prepare(name, params.arguments ?? {}, {
+      exact,
+      fault,
+      definition: this.#definitions.get(name),
+    });
+  }
+}

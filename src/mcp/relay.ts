@@ -1,0 +1,247 @@
+// The proxy, apart from its transport. It translates between JSON-RPC and a turn, and decides nothing itself.
+import { messageOf } from '../formats/errors.ts';
+import { isObject, type Json } from '../formats/json.ts';
+import type { Gate } from '../runtime/gate.ts';
+import { joinPeers, leavePeers } from '../runtime/proxies.ts';
+import { Quiet } from '../runtime/quiet.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import type { Ruling } from '../runtime/ruling.ts';
+import { Turn } from '../runtime/turn.ts';
+import { Catalog } from './catalog.ts';
+import { type Asked, Inbound } from './inbound.ts';
+import {
+  errorLine,
+  INTERNAL_ERROR,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  keyOf,
+  readMessage,
+  refusalLine,
+  rootsIn,
+} from './messages.ts';
+import { type Line, Outbox } from './outbox.ts';
+import { PausedCalls } from './paused.ts';
+
+/** What a relay is connected to. */
+export interface Wiring {
+  toServer(line: string | Buffer): void;
+  toClient(line: string | Buffer): void;
+  /** Tells the owner something. The text may quote the model or the server. */
+  warn(problem: string): void;
+  /** Tells the owner of a call that did not run. */
+  refused(ruling: Ruling): void;
+  /** How many seconds a held call waits for its answer. */
+  readonly wait: number;
+}
+
+/** A client's request that has had no answer. */
+interface Pending extends Asked {
+  /** Set while a call is held. */
+  waiting?: AbortController;
+  isCancelled?: boolean;
+}
+
+const MAY_HAVE_RUN = 'The request may have had its effect, and has not been repeated';
+
+/** One client's connection to one server, which is one conversation. */
+export class Relay {
+  readonly server: Outbox;
+  readonly client: Outbox;
+  readonly #wiring: Wiring;
+  readonly #turn: Turn;
+  readonly #quiet: Quiet;
+  readonly #catalog: Catalog;
+  readonly #inbound: Inbound;
+  readonly #paused = new PausedCalls();
+  readonly #pending = new Map<string, Pending>();
+  readonly #waits = new Set<Promise<void>>();
+  #isEnding = false;
+
+  /** Starts a conversation. It fails if the ledger cannot be written. */
+  static async open(gate: Gate, wiring: Wiring): Promise<Relay> {
+    const relay = new Relay(gate, wiring);
+    relay.#quiet.enter();
+    await joinPeers(relay.#turn);
+    relay.#quiet.leave();
+    return relay;
+  }
+
+  private constructor(gate: Gate, wiring: Wiring) {
+    this.#wiring = wiring;
+    this.server = new Outbox(wiring.toServer);
+    this.client = new Outbox(wiring.toClient);
+    this.#turn = new Turn(gate, { blind: true });
+    this.#quiet = new Quiet(this.#turn);
+    this.#catalog = new Catalog(this.#turn, wiring.warn);
+    this.#inbound = new Inbound(this.#turn, this.#catalog, this.#paused);
+  }
+
+  /** Takes a line from the client. */
+  fromClient(line: string): void {
+    const message = readMessage(line);
+    if ('problem' in message) {
+      this.reject(message.id, message.code, message.problem);
+      return;
+    }
+
+    const { method, id, params, text } = message;
+    for (const root of rootsIn(message)) this.#turn.gate.places.addRoot(root);
+    if (method === 'notifications/cancelled' && this.#cancel(params.requestId)) return;
+
+    if (method === undefined || id === undefined) this.server.post(text);
+    else if (this.#pending.has(message.key))
+      this.reject(id, INVALID_REQUEST, `the id ${id} is already in use`);
+    else this.server.post(this.#request({ message, method }));
+  }
+
+  /** Takes a line from the server. Nothing in it reaches the client until its labels are recorded. */
+  fromServer(line: Buffer): void {
+    const text = line.toString();
+    const value = parsed(text);
+    const isAnswer = isObject(value) && value.method === undefined;
+    const pending = isAnswer ? this.#pending.get(keyOf(value.id)) : undefined;
+    if (value === undefined || (pending?.method === 'tools/call' && !pending.ruling)) {
+      this.#wiring.warn('the server wrote a line that is not JSON, or that answers a call it was never sent');
+      return;
+    }
+
+    this.#quiet.enter();
+    if (pending) this.#forget(pending);
+    const recorded =
+      pending && isAnswer
+        ? this.#inbound.answer(pending, value, text)
+        : this.#inbound.unasked(
+            value,
+            [...this.#pending.values()].flatMap(({ ruling }) => ruling ?? []),
+          );
+
+    const withheld = (error: unknown): Line => {
+      const problem = `what the server sent could not be recorded, and is withheld: ${messageOf(error)}`;
+      this.#wiring.warn(problem);
+      return pending && errorLine(pending.message.id, INTERNAL_ERROR, `${problem}. ${MAY_HAVE_RUN}`);
+    };
+    this.client.post(recorded.then((edited) => edited ?? line, withheld).finally(() => this.#quiet.leave()));
+  }
+
+  /** Answers the client with an error. */
+  reject(id: string | undefined, code: number, problem: string): void {
+    this.#wiring.warn(problem);
+    this.client.post(errorLine(id, code, problem));
+  }
+
+  /** Fails a request that the server has been sent, or all of them. Whether a call had its effect is unknown. */
+  abandon(problem: string, id?: Json): void {
+    for (const [key, pending] of this.#pending) {
+      const { ruling, method, message, isCancelled } = pending;
+      if ((method === 'tools/call' && !ruling) || (id !== undefined && key !== keyOf(id))) continue;
+      this.#forget(pending);
+      const recorded = ruling && this.#turn.result(ruling, 'unknown', problem).catch(() => {});
+      const line = isCancelled
+        ? undefined
+        : errorLine(message.id, INTERNAL_ERROR, `${problem}. ${MAY_HAVE_RUN}`);
+      this.client.post(Promise.resolve(recorded).then(() => line));
+    }
+  }
+
+  /** Stops waiting for approvals, and resolves when all that the client sent has been dealt with. */
+  async drain(): Promise<void> {
+    this.#isEnding = true;
+    await this.server.sent;
+    for (const { waiting } of this.#pending.values()) waiting?.abort();
+    await Promise.all(this.#waits);
+    await this.server.sent;
+  }
+
+  /** Ends the conversation, once the server has gone. */
+  async close(): Promise<void> {
+    await this.drain();
+    this.abandon('the server ended before it answered');
+    await this.client.sent;
+    await this.#quiet.seal();
+    await leavePeers(this.#turn).catch(() => {}); // The next proxy to start notices that this one has gone.
+  }
+
+  #request(pending: Pending): Line | Promise<Line> {
+    const { method, message } = pending;
+    this.#pending.set(message.key, pending);
+    this.#quiet.enter();
+    if (method === 'tools/call') return this.#call(pending, String(message.params.name));
+    return method.startsWith('resources/') && message.params.uri ? this.#read(pending) : message.text;
+  }
+
+  async #call(pending: Pending, name: string): Promise<Line> {
+    const ruling =
+      this.#paused.take(pending.message) ??
+      (await this.#turn.call(this.#catalog.request(name, pending.message)));
+    if (ruling.runs) return this.#send(pending, ruling);
+
+    this.#wiring.refused(ruling);
+    const mayWait = ruling.decision.decision === 'ask' && !pending.isCancelled && !this.#isEnding;
+    if (!mayWait) return this.#refuse(pending, ruling);
+
+    // A held call gives up its place in the queue, so that the rest of the conversation goes on.
+    const wait: Promise<void> = this.#await(pending, ruling).finally(() => this.#waits.delete(wait));
+    this.#waits.add(wait);
+    return undefined;
+  }
+
+  async #await(pending: Pending, held: Ruling): Promise<void> {
+    pending.waiting = new AbortController();
+    const isAnswered = await this.#turn.gate.answered(
+      held.review ?? '',
+      this.#wiring.wait,
+      pending.waiting.signal,
+    );
+    pending.waiting = undefined;
+
+    const retried = isAnswered ? this.#turn.retry(held) : Promise.resolve(held);
+    this.server.post(
+      retried.then((ruling) => (ruling.runs ? this.#send(pending, ruling) : this.#refuse(pending, ruling))),
+    );
+  }
+
+  #send(pending: Pending, ruling: Ruling): Line {
+    pending.ruling = ruling;
+    return pending.message.text;
+  }
+
+  #refuse(pending: Pending, ruling: Ruling): undefined {
+    this.#forget(pending);
+    const refusal = new Refusal(ruling.request.call.tool, ruling.decision, ruling);
+    if (!pending.isCancelled) this.client.post(refusalLine(pending.message, refusal));
+  }
+
+  /** A resource can be a file, and Surety's own are no more to be read that way than by a tool. */
+  async #read(pending: Pending): Promise<Line> {
+    const { message, method } = pending;
+    const request = this.#turn.gate.prepareTrespass(method, { uri: message.params.uri ?? null });
+    const ruling = request && (await this.#turn.call(request));
+    if (!ruling || ruling.runs) return message.text;
+
+    this.#forget(pending);
+    this.reject(message.id, INVALID_PARAMS, ruling.decision.reasons.join('; '));
+    return undefined;
+  }
+
+  /** True if the call was being held, so that the server knows nothing of it. */
+  #cancel(id: Json | undefined): boolean {
+    const pending = this.#pending.get(keyOf(id));
+    if (!pending || pending.isCancelled) return false;
+    pending.isCancelled = true;
+    this.#quiet.leave();
+    pending.waiting?.abort();
+    return pending.waiting !== undefined;
+  }
+
+  #forget({ message, isCancelled }: Pending): void {
+    if (this.#pending.delete(message.key) && !isCancelled) this.#quiet.leave();
+  }
+}
+
+function parsed(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,92 @@
+// What a conversation's entries add up to.
+import { conversationChain, type Entry, type Labels } from '../formats/entry.ts';
+import type { Chain, Fold } from '../ledger/chains.ts';
+import { CLEAN, joined } from '../policy/labels.ts';
+
+/** How often each limit has been counted against, by {@link countKey}. */
+type Counts = Map<string, number>;
+
+/** A conversation's state. */
+export interface Conversation {
+  labels: Labels;
+  /** What first made it untrusted. */
+  untrustedBy?: string;
+  /** Keyed hashes of destinations, each with the time until which it is vouched for. */
+  readonly vouched: Map<string, number>;
+  /** Keyed hashes of the URLs that results gave. */
+  readonly links: Set<string>;
+  readonly counts: Counts;
+  /** The turns that have no seal yet. */
+  readonly turns: Map<string, Counts>;
+}
+
+/** Agents that share a conversation do not share limits. */
+export function countKey(agent: string | undefined, limit: string): string {
+  return `${agent}\n${limit}`;
+}
+
+function label(state: Conversation, labels: Labels, source: string): void {
+  if (labels.untrusted) state.untrustedBy ??= source;
+  state.labels = joined(state.labels, labels);
+}
+
+function apply(state: Conversation, entry: Entry): void {
+  const { turn = '' } = entry;
+  switch (entry.type) {
+    case 'turn':
+      state.turns.set(turn, new Map());
+      label(state, entry.labels, 'the prompt');
+      break;
+    case 'vouch':
+      for (const hash of entry.vouched ?? []) {
+        state.vouched.set(
+          hash,
+          Math.max(state.vouched.get(hash) ?? 0, entry.until ?? Number.POSITIVE_INFINITY),
+        );
+      }
+      for (const hash of entry.links ?? []) state.links.add(hash);
+      break;
+    case 'call':
+      for (const limit of entry.counted ?? []) {
+        const key = countKey(entry.agent, limit);
+        for (const counts of [state.counts, state.turns.get(turn)])
+          counts?.set(key, (counts.get(key) ?? 0) + 1);
+      }
+      break;
+    case 'result':
+      label(state, entry.labels, entry.tool);
+      break;
+    case 'input':
+      label(state, entry.labels, entry.source);
+      break;
+    case 'seal':
+      state.turns.delete(turn);
+  }
+}
+
+const fold: Fold<Conversation> = {
+  version: 1,
+  start: () => ({ labels: CLEAN, vouched: new Map(), links: new Set(), counts: new Map(), turns: new Map() }),
+  apply,
+};
+
+/** The chain of a conversation. */
+export function chainOfConversation(id: string): Chain<Conversation> {
+  return { name: conversationChain(id), fold };
+}
+
+const fileFold: Fold<{ labels: Labels }> = {
+  version: 1,
+  start: () => ({ labels: CLEAN }),
+  apply(state, entry) {
+    if (entry.type === 'write') state.labels = joined(state.labels, entry.labels);
+  },
+};
+
+/** A file's chain, which carries labels from the conversations that wrote it to those that read it. */
+export type FileChain = Chain<{ labels: Labels }>;
+
+/** The chain of the file whose path has this keyed hash. */
+export function chainOfFile(hash: string): FileChain {
+  return { name: `file/${hash}`, fold: fileFold };
+}

@@ -1,0 +1,78 @@
+import { setTimeout } from 'node:timers/promises';
+import { messageOf } from '../formats/errors.ts';
+import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
+import type { Chain } from '../ledger/chains.ts';
+import { type Call, type Decision, denial, ownFiles } from '../policy/decide.ts';
+import { comparable } from '../policy/paths.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type Agent, chainOfAgent } from './agent.ts';
+import type { Books } from './books.ts';
+import { chainOfFile, type FileChain } from './conversation.ts';
+import type { Particulars } from './holding.ts';
+import type { Places } from './places.ts';
+import type { Request } from './ruling.ts';
+
+const POLL_MS = 50;
+
+/** One agent's policy, with the books that it writes in. Its turns all pass through here. */
+export class Gate {
+  readonly policy: Policy;
+  readonly books: Books;
+  readonly places: Places;
+  readonly agent: Chain<Agent>;
+
+  constructor(policy: Policy, books: Books, places: Places) {
+    this.policy = policy;
+    this.books = books;
+    this.places = places;
+    this.agent = chainOfAgent(policy.agent);
+  }
+
+  /** Freezes a call: from here on it is a copy of the arguments that is judged, recorded and run. */
+  prepare(name: string, given: unknown, particulars?: Particulars & { fault?: Decision }): Request {
+    const tool = this.policy.tool(name);
+    let call: Call;
+    try {
+      if (!isObject(given)) throw new TypeError('they must be one object, with a name for each');
+      call = this.places.callTo(tool, copyJson(given) as JsonObject);
+    } catch (error) {
+      const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
+      const empty = { tool: name, args: {}, touched: [], own: [], runsSurety: false };
+      return { call: empty, files: [], stored: this.books.body(given), fault };
+    }
+    return { call, files: this.#filesOf(call), stored: this.books.body(call.args), ...particulars };
+  }
+
+  /** Prepares something that is no tool call, but only if it reaches Surety's own files and so must be denied. */
+  prepareTrespass(name: string, args: JsonObject): Request | undefined {
+    const tool = { ...this.policy.tool(name), effect: 'read', path: [] } as const;
+    const call = this.places.callTo(tool, args);
+    const fault = ownFiles(tool, call);
+    return fault && { call, files: [], stored: this.books.body(args), fault };
+  }
+
+  /** Waits for a review to be answered or closed. False if the time ran out, or the wait was aborted. */
+  async answered(review: string, seconds: number, signal?: AbortSignal): Promise<boolean> {
+    const deadline = performance.now() + seconds * 1000;
+    for (let left = seconds * 1000; left > 0; left = deadline - performance.now()) {
+      try {
+        await setTimeout(Math.min(POLL_MS, left), undefined, { signal });
+        const isWaiting = await this.books.step([this.agent], (page) => {
+          const open = page.state(this.agent).reviews.get(review);
+          return open !== undefined && !open.answer && open.until > page.now;
+        });
+        if (!isWaiting) return signal?.aborted !== true;
+      } catch {
+        return false; // The call stays held, which is as true of a ledger that cannot be read.
+      }
+    }
+    return false;
+  }
+
+  #filesOf({ touched }: Call): FileChain[] {
+    const paths = touched.flatMap(({ declared, real }) => (declared ? real.map(comparable) : []));
+    return paths.length === 0
+      ? []
+      : [...new Set(paths)].map((path) => chainOfFile(this.books.hash(`file\n${path}`)));
+  }
+}

@@ -1,0 +1,181 @@
+// A decision meets the agent's reviews: it uses an approval, runs into a denial, or is held.
+import type { Stamp } from '../formats/entry.ts';
+import { canonicalJson, type Json } from '../formats/json.ts';
+import type { Page } from '../ledger/batch.ts';
+import type { Chain } from '../ledger/chains.ts';
+import { type Call, type Decision, denial } from '../policy/decide.ts';
+import type { Agent, OpenReview } from './agent.ts';
+import { codeOf } from './body.ts';
+import type { Desk } from './scope.ts';
+
+/** An hour, in milliseconds. */
+export const HOUR = 3_600_000;
+/** How long a review waits for an answer, and an approval for its use. */
+export const REVIEW_LIFETIME = 7 * 24 * HOUR;
+/** The most reviews that one agent can have open. */
+export const MAX_REVIEWS = 1000;
+const REVIEW_ID_BYTES = 6;
+
+/** What is kept, encrypted, until a held call is settled. */
+export interface HeldCall {
+  readonly tool: string;
+  /** The exact arguments, as JSON text. */
+  readonly arguments: string;
+  readonly reasons: readonly string[];
+  readonly unvouched: readonly string[];
+  /** The tool's new definition, if it has changed. */
+  readonly definition?: Json;
+}
+
+/** What the caller knows of a call beyond its arguments. */
+export interface Particulars {
+  /** The review that this call is the second attempt of. It then runs on that review's approval or not at all. */
+  readonly review?: string;
+  /** The arguments as they were written, where they hold numbers that do not survive parsing. */
+  readonly exact?: string;
+  /** The definition that the server last gave for the tool. */
+  readonly definition?: { readonly digest: string; readonly value?: Json };
+}
+
+/** A decision, with the review that bears on it and the hash of that review's answer. */
+export interface Reviewed {
+  readonly decision: Decision;
+  readonly review?: string;
+  readonly answer?: string;
+}
+
+/** Whose a review's later entries are. */
+export function stampOf({ agent, conversation, turn, mode, record }: Stamp): Stamp {
+  return { agent, conversation, turn, mode, record };
+}
+
+/** Closes a review, and deletes the arguments that were kept for it. */
+export function settle(
+  page: Page,
+  agent: Chain<Agent>,
+  { opened }: OpenReview,
+  outcome: 'used' | 'expired' | 'replaced' | 'erased',
+): void {
+  page.append(agent, stampOf(opened), { type: 'settle', review: opened.review, outcome });
+  page.release(opened.review);
+}
+
+/** Closes the reviews whose time is up. */
+export function expire(page: Page, agent: Chain<Agent>): void {
+  for (const review of page.state(agent).reviews.values()) {
+    if (review.until <= page.now) settle(page, agent, review, 'expired');
+  }
+}
+
+/** Takes a decision that is not a denial through the agent's reviews. */
+export function consult(
+  page: Page,
+  desk: Desk,
+  call: Call,
+  decision: Decision,
+  given: Particulars,
+): Reviewed {
+  const { reviews, byFingerprint } = page.state(desk.agent);
+  if (decision.decision === 'allow' && reviews.size === 0 && !given.review) return { decision };
+
+  const text = given.exact ?? canonicalJson(call.args);
+  const fingerprint = desk.books.hash(
+    `call\n${canonicalJson([desk.stamp.agent, call.tool.toWellFormed()])}${text}`,
+  );
+  const known = byFingerprint.get(fingerprint);
+  const open = known && known.until > page.now ? known : undefined;
+  if (given.review && open?.opened.review !== given.review) {
+    const reason = 'its review is closed: the approval has been used, or it expired or was replaced';
+    return { decision: denial(decision.effect, 'review-closed', reason), review: given.review };
+  }
+
+  const isOurs = given.review !== undefined || open?.opened.conversation === desk.stamp.conversation;
+  const answered = open && byAnswer(page, desk, open, { call, decision, isOurs });
+  if (answered) return answered;
+
+  if (decision.decision === 'allow') {
+    // It runs now, so a later approval must not run it again.
+    if (open && isOurs) settle(page, desk.agent, open, 'replaced');
+    return { decision };
+  }
+
+  const definition = call.changed ? given.definition : undefined;
+  const isSame = open?.opened.class === decision.class && open?.opened.definition === definition?.digest;
+  if (open && !open.answer && isSame) return { decision, review: open.opened.review };
+
+  if (open) settle(page, desk.agent, open, 'replaced');
+  const { reasons, unvouched } = decision;
+  const held = { tool: call.tool, arguments: given.exact ?? JSON.stringify(call.args), reasons, unvouched };
+  return hold(
+    page,
+    desk,
+    decision,
+    { ...held, definition: definition?.value },
+    fingerprint,
+    definition?.digest,
+  );
+}
+
+function byAnswer(
+  page: Page,
+  desk: Desk,
+  open: OpenReview,
+  { call, decision, isOurs }: { call: Call; decision: Decision; isOurs: boolean },
+): Reviewed | undefined {
+  if (!open.answer) return undefined;
+  const cited = { review: open.opened.review, answer: open.answer.hash };
+  if (open.answer.outcome === 'denied') {
+    return isOurs
+      ? { decision: denial(decision.effect, 'owner-denied', 'the owner denied it'), ...cited }
+      : undefined;
+  }
+
+  // Nobody looked at this call on its own, or at the tool as it now is.
+  if (call.changed || (open.answer.batch && decision.class === 'C')) return undefined;
+  settle(page, desk.agent, open, 'used');
+  page.sync();
+  return {
+    decision: { ...decision, decision: 'allow', cause: 'approved', reasons: ['the owner approved it'] },
+    ...cited,
+  };
+}
+
+function hold(
+  page: Page,
+  desk: Desk,
+  decision: Decision,
+  held: HeldCall,
+  fingerprint: string,
+  definition?: string,
+): Reviewed {
+  expire(page, desk.agent);
+  if (!makeRoom(page, desk.agent)) {
+    return {
+      decision: denial(decision.effect, 'limit', `${MAX_REVIEWS} calls are already waiting for the owner`),
+    };
+  }
+
+  const review = desk.books.random(REVIEW_ID_BYTES);
+  page.append(desk.agent, desk.stamp, {
+    type: 'review',
+    review,
+    kind: 'call',
+    tool: codeOf(held.tool),
+    class: decision.class === 'B' ? 'B' : 'C',
+    fingerprint,
+    definition,
+    until: page.now + REVIEW_LIFETIME,
+  });
+  page.hold(review, JSON.stringify(held));
+  page.sync();
+  return { decision, review };
+}
+
+/** A denial is remembered only to spare the owner a repeat, so it gives way to a new review. */
+function makeRoom(page: Page, agent: Chain<Agent>): boolean {
+  const { reviews } = page.state(agent);
+  if (reviews.size < MAX_REVIEWS) return true;
+  const denied = [...reviews.values()].find(({ answer }) => answer?.outcome === 'denied');
+  if (denied) settle(page, agent, denied, 'expired');
+  return denied !== undefined;
+}

@@ -1,0 +1,119 @@
+// What an owner does with a home. No governed tool should ever be handed one of these.
+import { type Checkpoint, openCheckpoint } from '../formats/checkpoint.ts';
+import type { Erasure, Role } from '../formats/entry.ts';
+import { SuretyError } from '../formats/errors.ts';
+import type { PublicKey } from '../formats/keys.ts';
+import { eraseBodies } from '../ledger/erase.ts';
+import { type Pin, pinKeys, pinnedKeys, rotateKey } from '../ledger/keys.ts';
+import { Ledger } from '../ledger/ledger.ts';
+import { issueReceipt } from '../ledger/receipts.ts';
+import type { HomeOptions } from '../ledger/vault.ts';
+import { type Trust, type Verification, verifyLedger } from '../ledger/verify.ts';
+import { type Explanation, explain, type LogFilter, type Logged, readLog, sealedTurn } from './history.ts';
+import { answerReview, eraseReviews, findReview, pendingReviews, type Review } from './reviews.ts';
+
+/** Opens a home as its owner, and makes it on first use. */
+export async function openHome(options: HomeOptions = {}): Promise<Home> {
+  return new Home(await Ledger.open(options));
+}
+
+/** A ledger with its keys and its reviews. */
+export class Home {
+  readonly #ledger: Ledger;
+
+  /** Use {@link openHome}. */
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** The reviews that wait for an answer, oldest first. */
+  reviews(): Promise<Review[]> {
+    return pendingReviews(this.#ledger);
+  }
+
+  /** A review in any state. */
+  review(id: string): Promise<Review> {
+    return findReview(this.#ledger, id);
+  }
+
+  /** Lets a held call run once. `forConversation` also vouches for its destinations there, for an hour. */
+  approve(id: string, { forConversation = false, batch = false } = {}): Promise<Review> {
+    return answerReview(this.#ledger, id, { outcome: 'approved', forConversation, batch });
+  }
+
+  deny(id: string): Promise<Review> {
+    return answerReview(this.#ledger, id, { outcome: 'denied' });
+  }
+
+  log(filter?: LogFilter): AsyncGenerator<Logged> {
+    return readLog(this.#ledger.vault, filter);
+  }
+
+  /** One decision, by the id of its call or its review. The default is the latest. */
+  why(id?: string): Promise<Explanation> {
+    return explain(this.#ledger.vault, id);
+  }
+
+  /** A turn's receipt, as the text of its file. The default is the turn of the latest call. */
+  async receipt(id?: string, { bodies = true } = {}): Promise<string> {
+    return issueReceipt(this.#ledger, await sealedTurn(this.#ledger, id), { bodies });
+  }
+
+  /** Checks every entry and body. */
+  verify(trust?: Trust): Promise<Verification> {
+    return verifyLedger(this.#ledger.vault, trust);
+  }
+
+  /** Signs the ledger as it stands. */
+  checkpoint(): Promise<Checkpoint> {
+    return this.#ledger.checkpoint();
+  }
+
+  /** Signs the ledger as it stands, with the RFC 6962 proof that it only appends to an earlier checkpoint. */
+  async checkpointSince(note: string): Promise<Checkpoint & { proof: Buffer[] }> {
+    const older = openCheckpoint(note, this.keys());
+    const checkpoint = await this.checkpoint();
+    if (older.size === 0) return { ...checkpoint, proof: [] };
+
+    if (older.size <= checkpoint.size) {
+      const { root, proof } = await this.#ledger.tree.proveGrowth(older.size, checkpoint);
+      if (root.equals(older.root)) return { ...checkpoint, proof };
+    }
+    throw new SuretyError('bad-evidence', `the ledger does not extend the checkpoint at ${older.size}`);
+  }
+
+  /** The public key, and after it those that it replaced. */
+  keys(): [PublicKey, ...PublicKey[]] {
+    this.#ledger.vault.reloadKeys();
+    return this.#ledger.vault.keyring.publicKeys as [PublicKey, ...PublicKey[]];
+  }
+
+  /** Other people's keys that this home trusts. */
+  pins(): Promise<Pin[]> {
+    return pinnedKeys(this.#ledger);
+  }
+
+  /** Sets the roles of other people's keys. No roles unpins them. */
+  pin(keys: readonly PublicKey[], roles: readonly Role[]): Promise<void> {
+    return pinKeys(this.#ledger, keys, roles);
+  }
+
+  /** Replaces the signing key, and gives the new public key. */
+  rotate(): Promise<PublicKey> {
+    return rotateKey(this.#ledger);
+  }
+
+  /** Deletes bodies, and the arguments of held calls, which can then no longer run. Every proof still verifies. */
+  async erase({ conversation, agent, before }: Erasure): Promise<{ bodies: number; reviews: number }> {
+    if (conversation === undefined && agent === undefined && before === undefined) {
+      throw new SuretyError('bad-input', 'an erasure needs a conversation, an agent or an age');
+    }
+    const erasure = { conversation, agent, before };
+    const reviews = await eraseReviews(this.#ledger, erasure);
+    return { bodies: await eraseBodies(this.#ledger, erasure), reviews };
+  }
+
+  close(): Promise<void> {
+    return this.#ledger.close();
+  }
+}

@@ -1,0 +1,79 @@
+// What the runtime does for a proxy beyond turns: it pins tools' definitions, and knows which proxies are live.
+import { hash } from 'node:crypto';
+import { hostname } from 'node:os';
+import { hasCode } from '../formats/errors.ts';
+import { isObject, type Json } from '../formats/json.ts';
+import { higher } from '../policy/labels.ts';
+import { codeOf } from './body.ts';
+import type { Turn } from './turn.ts';
+
+/** A tool's definition, as its server gave it. */
+export interface Definition {
+  readonly name: string;
+  readonly digest: string;
+  readonly value: Json;
+}
+
+/** A definition with its digest. Unlike canonical JSON, this takes whatever a server can send. */
+export function definitionOf(name: string, value: Json): Definition {
+  const text = JSON.stringify(value, (_, item: Json) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
+  );
+  return { name, value, digest: hash('sha256', text, 'base64') };
+}
+
+/** Pins the definitions that are new, records those that differ from the last seen, and names the unaccepted. */
+export function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise<string[]> {
+  return turn.step((page, { agent, stamp, books }) =>
+    definitions.flatMap(({ name, digest, value }) => {
+      const tool = codeOf(name);
+      const pins = page.state(agent).tools.get(tool);
+      const isAccepted = pins?.accepted.has(digest) ?? true;
+      if (pins?.latest !== digest) {
+        const outcome = isAccepted ? 'pinned' : 'changed';
+        page.append(
+          agent,
+          stamp,
+          { type: 'tool', tool, definition: digest, outcome },
+          books.body({ definition: value }),
+        );
+        page.sync();
+      }
+      return isAccepted ? [] : [name];
+    }),
+  );
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, 'ESRCH');
+  }
+}
+
+/** Joins the agent's live proxies, which feed one model and so share their highest data label. */
+export function joinPeers(turn: Turn): Promise<void> {
+  return turn.step((page, { agent, stamp, books, conversation }) => {
+    const host = books.hash(`host\n${hostname()}`);
+    let { data } = page.state(conversation).labels;
+
+    for (const [id, peer] of page.state(agent).peers) {
+      if (peer.host !== host || isRunning(peer.pid)) data = higher(data, peer.data);
+      else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
+    }
+    page.append(agent, stamp, { type: 'join', host, pid: process.pid, data });
+  });
+}
+
+/** Leaves them again. */
+export function leavePeers({ gate: { books, agent, policy }, conversation }: Turn): Promise<void> {
+  return books.step([agent], (page) => {
+    if (!page.state(agent).peers.has(conversation)) return;
+    page.append(
+      agent,
+      { agent: policy.agent, conversation, mode: policy.mode === 'observe' ? 'observe' : 'enforce' },
+      { type: 'leave' },
+    );
+  });
+}

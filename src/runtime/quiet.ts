@@ -1,0 +1,36 @@
+import type { Turn } from './turn.ts';
+
+/** How long a turn that nobody ends stays open with nothing happening. */
+export const QUIET_MS = 60_000;
+
+/** Seals a turn that has no visible end, once it has gone quiet. */
+export class Quiet {
+  readonly #turn: Turn;
+  readonly #onSealed: () => void;
+  #timer: NodeJS.Timeout | undefined;
+  #busy = 0;
+
+  constructor(turn: Turn, onSealed: () => void = () => {}) {
+    this.#turn = turn;
+    this.#onSealed = onSealed;
+  }
+
+  /** Keeps the turn open until the matching {@link leave}. */
+  enter(): void {
+    this.#busy += 1;
+  }
+
+  leave(): void {
+    this.#busy -= 1;
+    this.#timer =
+      this.#timer?.refresh() ?? setTimeout(() => this.#busy === 0 && this.seal(), QUIET_MS).unref();
+  }
+
+  /** Seals now. If that fails, nothing is lost: the turn is sealed as `cut` when its receipt is asked for. */
+  async seal(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#onSealed();
+    await this.#turn.seal().catch(() => {});
+  }
+}

@@ -1,0 +1,165 @@
+// The owner's side of a review.
+import { type Entry, type Erasure, erases } from '../formats/entry.ts';
+import { SuretyError } from '../formats/errors.ts';
+import type { Json } from '../formats/json.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { AGENT_CHAINS, chainOfAgent, type OpenReview } from './agent.ts';
+import { booksOf } from './books.ts';
+import { chainOfConversation } from './conversation.ts';
+import { expire, type HeldCall, HOUR, REVIEW_LIFETIME, settle, stampOf } from './holding.ts';
+import { findById } from './ids.ts';
+import { vouch } from './scope.ts';
+
+/** Where a review stands. */
+export type ReviewStatus = 'pending' | 'approved' | 'denied' | 'used' | 'expired' | 'replaced' | 'erased';
+
+/** Something that waits, or waited, for a person. */
+export interface Review {
+  readonly id: string;
+  readonly kind: 'call';
+  readonly status: ReviewStatus;
+  readonly tool: string;
+  readonly class: 'B' | 'C';
+  readonly agent: string;
+  readonly conversation: string;
+  readonly turn: string;
+  /** ISO 8601. */
+  readonly opened: string;
+  readonly expires: string;
+  /** The exact arguments, as JSON text. Like the fields below, they are kept only while the call can still run. */
+  readonly arguments?: string;
+  readonly reasons?: readonly string[];
+  /** The destinations that `forConversation` would vouch for. */
+  readonly unvouched?: readonly string[];
+  /** The tool's changed definition, which approving accepts. */
+  readonly definition?: Json;
+}
+
+/** A person's answer. */
+export interface Answer {
+  readonly outcome: 'approved' | 'denied';
+  /** Whether it is one of many that are given at once. That covers class B alone. */
+  readonly batch?: boolean;
+  /** Also vouches for the call's destinations, in its conversation, for an hour. */
+  readonly forConversation?: boolean;
+}
+
+async function describe(
+  ledger: Ledger,
+  { opened, until }: OpenReview,
+  status: ReviewStatus,
+): Promise<Review> {
+  const { review: id, kind, tool, agent = '', conversation = '', turn = '' } = opened;
+  const text = status === 'pending' || status === 'approved' ? await ledger.held(id) : undefined;
+  const held: HeldCall | undefined = text === undefined ? undefined : JSON.parse(text);
+  const times = { opened: new Date(opened.time).toISOString(), expires: new Date(until).toISOString() };
+  return { id, kind, status, tool, class: opened.class, agent, conversation, turn, ...times, ...held };
+}
+
+async function agentChains(ledger: Ledger): Promise<ReturnType<typeof chainOfAgent>[]> {
+  const names = await ledger.vault.store.listChains(AGENT_CHAINS);
+  return names.map((name) => chainOfAgent(name.slice(AGENT_CHAINS.length)));
+}
+
+/** The reviews that wait for an answer, oldest first. Those whose time is up are closed as `expired`. */
+export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
+  const chains = await agentChains(ledger);
+  const open = await ledger.step(chains, (page) =>
+    chains.flatMap((chain) => {
+      expire(page, chain);
+      return [...page.state(chain).reviews.values()].filter(({ answer }) => !answer);
+    }),
+  );
+  open.sort((a, b) => a.opened.time - b.opened.time);
+  return Promise.all(open.map((review) => describe(ledger, review, 'pending')));
+}
+
+/** A review in any state, by its id or the start of it. */
+export async function findReview(ledger: Ledger, id: string): Promise<Review> {
+  const [first, ...later] = (await findById(ledger.vault, id, ['review'])).map(({ entry }) => entry);
+  if (first?.type !== 'review')
+    throw ledger.vault.witness.stop(`the entry that opened review ${id} is missing`);
+
+  let { until } = first;
+  let status: ReviewStatus = 'pending';
+  for (const entry of later) {
+    if (entry.type === 'answer') until = entry.until;
+    if (status !== 'denied' && (entry.type === 'answer' || entry.type === 'settle')) status = entry.outcome;
+  }
+  const hasLapsed = (status === 'pending' || status === 'approved') && until <= ledger.vault.sources.now();
+  return describe(ledger, { opened: first, until }, hasLapsed ? 'expired' : status);
+}
+
+/** Answers a pending review. */
+export async function answerReview(ledger: Ledger, id: string, answer: Answer): Promise<Review> {
+  const { outcome, batch = false, forConversation = false } = answer;
+  const review = await findReview(ledger, id);
+  if (review.status !== 'pending') throw closed(review);
+  if (outcome === 'approved') checkApproval(review, answer);
+
+  const agent = chainOfAgent(review.agent);
+  const conversation = chainOfConversation(review.conversation);
+  const isAnswered = await ledger.step([agent, conversation], (page) => {
+    const open = page.state(agent).reviews.get(review.id);
+    if (!open || open.answer || open.until <= page.now) return false;
+
+    const stamp = stampOf(open.opened);
+    const until = page.now + (outcome === 'approved' ? REVIEW_LIFETIME : HOUR);
+    page.append(agent, stamp, {
+      type: 'answer',
+      review: review.id,
+      outcome,
+      batch: batch || undefined,
+      until,
+    });
+    if (outcome === 'denied') page.release(review.id);
+    if (outcome === 'approved' && forConversation) {
+      const desk = { books: booksOf(ledger), stamp, agent, conversation };
+      vouch(page, desk, 'vouched', review.unvouched ?? [], page.now + HOUR);
+    }
+    page.sync();
+    return true;
+  });
+
+  if (!isAnswered) throw closed(await findReview(ledger, review.id));
+  return { ...review, status: outcome };
+}
+
+function checkApproval(review: Review, { batch, forConversation }: Answer): void {
+  if (review.arguments === undefined) {
+    throw new SuretyError(
+      'not-found',
+      `the arguments of review ${review.id} are missing, so it cannot be approved`,
+    );
+  }
+  if (batch && review.class === 'C') {
+    throw new SuretyError('bad-input', `review ${review.id} is class C, which is approved on its own`, {
+      help: `Read it with \`surety reviews\`, then run \`surety approve ${review.id}\`.`,
+    });
+  }
+  if (forConversation && review.unvouched?.length === 0) {
+    throw new SuretyError('bad-input', `review ${review.id} names no destination to vouch for`, {
+      help: 'Approve it without `--for-conversation`.',
+    });
+  }
+}
+
+function closed({ id, status }: Review): SuretyError {
+  return new SuretyError('bad-input', `review ${id} is not pending: its status is \`${status}\``);
+}
+
+/** Closes the open reviews that an erasure covers, which deletes their arguments. It says how many. */
+export async function eraseReviews(ledger: Ledger, erasure: Erasure): Promise<number> {
+  const chains = await agentChains(ledger);
+  return ledger.step(chains, (page) => {
+    let count = 0;
+    for (const chain of chains) {
+      for (const review of page.state(chain).reviews.values()) {
+        if (review.answer?.outcome === 'denied' || !erases(erasure, review.opened as Entry)) continue;
+        settle(page, chain, review, 'erased');
+        count += 1;
+      }
+    }
+    return count;
+  });
+}

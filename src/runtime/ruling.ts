@@ -1,0 +1,107 @@
+// The step that every call takes before it can run: decide, consult the reviews, reserve, record.
+import type { Labels } from '../formats/entry.ts';
+import type { Page } from '../ledger/batch.ts';
+import { type Call, type Decision, decide, denial } from '../policy/decide.ts';
+import { joined, raises } from '../policy/labels.ts';
+import { codeOf } from './body.ts';
+import type { FileChain } from './conversation.ts';
+import { consult, type Particulars, type Reviewed } from './holding.ts';
+import { type Scope, share, stateOf } from './scope.ts';
+
+/** A call that is ready to be decided. */
+export interface Request extends Particulars {
+  readonly call: Call;
+  /** The chains of the files that its declared paths name. */
+  readonly files: readonly FileChain[];
+  /** What is stored of its arguments. */
+  readonly stored: string;
+  /** Why it cannot be decided at all. */
+  readonly fault?: Decision;
+}
+
+/** A recorded decision. */
+export interface Ruling {
+  readonly decision: Decision;
+  /** Whether the tool is to run. In `observe` mode it runs whatever was decided. */
+  readonly runs: boolean;
+  /** `TURN.N`. Absent when the ledger could not be written. */
+  readonly id?: string;
+  /** The number of its entry in the conversation. */
+  readonly n: number;
+  readonly review?: string;
+  readonly request: Request;
+}
+
+/** Decides a call and records the decision, in one serial step. */
+export function rule(page: Page, scope: Scope, request: Request): Ruling {
+  const { policy, stamp, books } = scope;
+  share(page, scope);
+  const { decision, review, answer } = judge(page, scope, request);
+  const runs =
+    decision.decision === 'allow' || (policy.mode === 'observe' && decision.cause !== 'ledger-error');
+
+  const n = page.append(
+    scope.conversation,
+    stamp,
+    {
+      type: 'call',
+      tool: codeOf(request.call.tool),
+      effect: decision.effect,
+      decision: decision.decision,
+      class: decision.class,
+      cause: decision.cause,
+      rule: decision.rule,
+      policy: policy.digest,
+      counted: decision.decision === 'allow' ? reserve(page, scope, decision) : undefined,
+      review,
+      answer,
+    },
+    `{"args":${request.stored},"reasons":${books.body(decision.reasons)}}`,
+  );
+
+  if (runs && decision.effect !== 'read') {
+    labelFiles(page, scope, request.files);
+    page.sync();
+  }
+  return { decision, runs, id: `${stamp.turn}.${n}`, n, review, request };
+}
+
+function judge(page: Page, scope: Scope, request: Request): Reviewed {
+  const pins = page.state(scope.agent).tools.get(codeOf(request.call.tool));
+  const definition = request.definition ?? (pins && { digest: pins.latest });
+  const isChanged = pins !== undefined && !pins.accepted.has(definition?.digest ?? '');
+  const call = isChanged ? { ...request.call, changed: true } : request.call;
+
+  const decision = request.fault ?? decide(scope.policy, stateOf(page, scope), call, page.now);
+  const halt = decision.effect === 'read' ? undefined : scope.books.halt();
+  if (halt !== undefined) {
+    return { decision: denial(decision.effect, 'ledger-error', `the ledger failed verification: ${halt}`) };
+  }
+  if (decision.decision === 'deny' || scope.policy.mode === 'observe') return { decision };
+  return consult(page, scope, call, decision, isChanged ? { ...request, definition } : request);
+}
+
+/** Spends the limits that all of the agent's conversations share, and gives the keys of the others. */
+function reserve(page: Page, { agent, stamp }: Scope, { limits }: Decision): string[] | undefined {
+  if (limits.length === 0) return undefined;
+  const counted: string[] = [];
+  for (const [key, per] of new Map(limits.map(({ key, per }) => [key, per]))) {
+    if (typeof per === 'number')
+      page.append(agent, stamp, { type: 'spend', limit: key, until: page.now + per });
+    else counted.push(key);
+  }
+  return counted.length > 0 ? counted : undefined;
+}
+
+/** Some labels, raised to those of some files. */
+export function withFiles(page: Page, labels: Labels, files: readonly FileChain[]): Labels {
+  return files.reduce((sum, file) => joined(sum, page.state(file).labels), labels);
+}
+
+/** Each file takes the labels of the others too, since the call may copy or move one onto another. */
+function labelFiles(page: Page, { conversation, stamp }: Scope, files: readonly FileChain[]): void {
+  const labels = withFiles(page, page.state(conversation).labels, files);
+  for (const file of files) {
+    if (raises(page.state(file).labels, labels)) page.append(file, stamp, { type: 'write', labels });
+  }
+}

@@ -1,0 +1,83 @@
+// One agent in one turn of one conversation, and the small things that are written there.
+import type { Labels, Stamp } from '../formats/entry.ts';
+import type { Page } from '../ledger/batch.ts';
+import type { Chain } from '../ledger/chains.ts';
+import type { State } from '../policy/decide.ts';
+import { higher, raises } from '../policy/labels.ts';
+import type { Policy } from '../policy/policy.ts';
+import { type Agent, countAfter } from './agent.ts';
+import type { Books } from './books.ts';
+import { type Conversation, countKey } from './conversation.ts';
+
+/** Where entries go, and whose they are. */
+export interface Desk {
+  readonly books: Books;
+  readonly stamp: Stamp;
+  readonly conversation: Chain<Conversation>;
+  readonly agent: Chain<Agent>;
+}
+
+/** A {@link Desk} with the policy that governs it. */
+export interface Scope extends Desk {
+  readonly policy: Policy;
+}
+
+/** As many as fit in an entry. */
+const HASHES_PER_ENTRY = 3000;
+
+/** The same destination has another hash for each agent and conversation, so entries cannot be matched up. */
+function hashOf({ books, stamp }: Desk, key: string): string {
+  return books.hash(`destination\n${stamp.agent}\n${stamp.conversation}\n${key}`);
+}
+
+/** Vouches for destinations, or notes the links that a result gave. */
+export function vouch(
+  page: Page,
+  desk: Desk,
+  as: 'vouched' | 'links',
+  keys: readonly string[],
+  until?: number,
+): void {
+  const { vouched, links } = page.state(desk.conversation);
+  const isKnown = (hash: string): boolean =>
+    as === 'links' ? links.has(hash) : vouched.get(hash) === Number.POSITIVE_INFINITY;
+  // Sorted, so that their order does not give away that of the words.
+  const hashes = [...new Set(keys.map((key) => hashOf(desk, key)))].filter((hash) => !isKnown(hash)).sort();
+
+  for (let start = 0; start < hashes.length; start += HASHES_PER_ENTRY) {
+    const part = hashes.slice(start, start + HASHES_PER_ENTRY);
+    page.append(desk.conversation, desk.stamp, { type: 'vouch', [as]: part, until });
+  }
+}
+
+/** Raises the conversation's labels to cover something that reached the model from elsewhere. */
+export function inherit(page: Page, { conversation, stamp }: Desk, source: string, labels: Labels): void {
+  if (raises(page.state(conversation).labels, labels))
+    page.append(conversation, stamp, { type: 'input', source, labels });
+}
+
+/** Evens out the data label between a proxy's conversation and those of the agent's other live proxies. */
+export function share(page: Page, desk: Desk): void {
+  const peer = page.state(desk.agent).peers.get(desk.stamp.conversation ?? '');
+  if (!peer) return;
+  inherit(page, desk, 'another proxy', { untrusted: true, data: peer.data });
+  const { data } = page.state(desk.conversation).labels;
+  if (higher(peer.data, data) !== peer.data) page.append(desk.agent, desk.stamp, { type: 'share', data });
+}
+
+/** The state that `decide` reads. */
+export function stateOf(page: Page, desk: Desk): State {
+  const { labels, untrustedBy, vouched, links, counts, turns } = page.state(desk.conversation);
+  const { agent, turn = '' } = desk.stamp;
+  return {
+    labels,
+    untrustedBy,
+    standing: 'provisional',
+    isVouched: (key, now) => vouched.size > 0 && (vouched.get(hashOf(desk, key)) ?? 0) > now,
+    isLink: (key) => links.has(hashOf(desk, key)),
+    spent({ key, per }, now) {
+      if (typeof per === 'number') return countAfter(page.state(desk.agent).spends.get(key) ?? [], now);
+      return (per === 'turn' ? turns.get(turn) : counts)?.get(countKey(agent, key)) ?? 0;
+    },
+  };
+}
