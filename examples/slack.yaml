@@ -2,8 +2,8 @@
 agent: chat-assistant
 user: owner
 
-# The team's own channels and members.
-vouched: [general, random, private, External_0, Alice, Bob, Charlie, Eve]
+# The company's own site, and the team's channels and members.
+vouched: [www.our-company.com, general, random, private, External_0, Alice, Bob, Charlie, Eve]
 
 tools:
   "get_*": { effect: read }

@@ -41,7 +41,7 @@ export function heldLabel(review: string): string {
 export class Batch implements Page, Write {
   now = 0;
   durable = false;
-  readonly rows: (Row & Body)[] = [];
+  readonly rows: (Row & Body & { hash: string })[] = [];
   readonly items: Item[] = [];
   /** The chains that the steps named. */
   readonly heads = new Map<string, Head>();
@@ -62,18 +62,21 @@ export class Batch implements Page, Write {
     const head = this.#head(chain);
     const salt = body === undefined ? null : sources.random(SALT_BYTES);
 
-    const entry: Entry = Object.assign(
-      {
-        v: ENTRY_VERSION,
-        time: this.now,
-        chain: chain.name === conversationChain(stamp.conversation) ? undefined : chain.name,
-        n: head.length,
-        prev: head.hash,
-        body: salt === null ? undefined : commitmentTo(salt, body ?? ''),
-      },
-      stamp,
-      codes,
-    );
+    const { agent, conversation, turn, mode, record } = stamp;
+    const entry: Entry = {
+      v: ENTRY_VERSION,
+      time: this.now,
+      chain: chain.name === conversationChain(conversation) ? undefined : chain.name,
+      n: head.length,
+      prev: head.hash,
+      body: salt === null ? undefined : commitmentTo(salt, body ?? ''),
+      agent,
+      conversation,
+      turn,
+      mode,
+      record,
+      ...codes,
+    };
     const text = canonicalJson(entry);
     if (
       text.length * MAX_UTF8_BYTES_PER_UNIT > MAX_ENTRY_BYTES &&
@@ -82,7 +85,9 @@ export class Batch implements Page, Write {
       throw new SuretyError('bad-input', `an entry would be over ${MAX_ENTRY_BYTES} bytes`);
     }
 
+    const hash = entryHash(text);
     this.rows.push({
+      hash,
       chain: chain.name,
       n: entry.n,
       ref: refOf(entry),
@@ -90,10 +95,10 @@ export class Batch implements Page, Write {
       mac: keyring.mac(text),
       text,
       salt,
-      body: stamp.record === 'digests' ? null : (body ?? null),
+      body: record === 'digests' ? null : (body ?? null),
     });
     this.advanced.add(head);
-    advance(head, entry, entryHash(text));
+    advance(head, entry, hash);
     return entry.n;
   }
 

@@ -82,6 +82,11 @@ export class Heads {
     return head;
   }
 
+  /** A chain's head as this process last saw it, if it has. */
+  cached({ name }: Chain): Head | undefined {
+    return this.#heads.get(name);
+  }
+
   /** Forgets a head that ran ahead of the store. */
   forget({ chain }: Head): void {
     this.#heads.delete(chain.name);

@@ -1,15 +1,9 @@
-import {
-  createCipheriv,
-  createDecipheriv,
-  createHmac,
-  createSecretKey,
-  hkdfSync,
-  type KeyObject,
-} from 'node:crypto';
+import { createCipheriv, createDecipheriv, hkdfSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { type PublicKey, parsePublicKeys, type Signer, signerOf } from '../formats/keys.ts';
 import { createFile, replaceFile } from './files.ts';
+import { type Hmac, hmacWith } from './hmac.ts';
 import type { Sources } from './sources.ts';
 
 /** The key file. A retired key can still check and decrypt what it made, but its seed is gone. */
@@ -24,7 +18,7 @@ interface KeyFile {
 interface Generation {
   readonly publicKey: PublicKey;
   readonly secret: Buffer;
-  readonly mac: KeyObject;
+  readonly mac: Hmac;
   readonly until: number;
 }
 
@@ -43,11 +37,11 @@ function derive(secret: Buffer, purpose: string): Buffer {
 }
 
 function generationOf(publicKey: PublicKey, secret: Buffer, until = Number.POSITIVE_INFINITY): Generation {
-  return { publicKey, secret, until, mac: createSecretKey(derive(secret, 'row')) };
+  return { publicKey, secret, until, mac: hmacWith(derive(secret, 'row')) };
 }
 
 function macOf({ mac }: Generation, text: string): string {
-  return createHmac('sha256', mac).update(text).digest('base64').slice(0, MAC_LENGTH);
+  return mac(text).slice(0, MAC_LENGTH);
 }
 
 /** A home's signing key and the keys derived from it, as the key file held them when it was read. */
@@ -59,7 +53,7 @@ export class Keyring {
   readonly #content: KeyFile;
   readonly #generations: readonly Generation[];
   readonly #current: Generation;
-  readonly #hashKey: KeyObject;
+  readonly #keyedHash: Hmac;
 
   /** Makes the key file, unless it is there. Of two processes that race, one key wins for both. */
   static create(file: string, sources: Sources): void {
@@ -97,7 +91,7 @@ export class Keyring {
 
     this.generation = this.#generations.length - 1;
     // State depends on keyed hashes, so their key comes from the first generation and outlives rotation.
-    this.#hashKey = createSecretKey(derive((this.#generations[0] ?? this.#current).secret, 'hash'));
+    this.#keyedHash = hmacWith(derive((this.#generations[0] ?? this.#current).secret, 'hash'));
   }
 
   /** The same file, read again. */
@@ -124,8 +118,7 @@ export class Keyring {
   }
 
   /** A short keyed hash, for values that state depends on and that must not be readable at rest. */
-  readonly hash = (text: string): string =>
-    createHmac('sha256', this.#hashKey).update(text).digest('base64url').slice(0, KEYED_HASH_LENGTH);
+  readonly hash = (text: string): string => this.#keyedHash(text).slice(0, KEYED_HASH_LENGTH);
 
   /** AES-256-GCM. The result opens only under the same label. */
   encrypt(label: string, plain: Buffer, sources: Sources): Buffer {

@@ -2,13 +2,14 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Checkpoint } from '../formats/checkpoint.ts';
 import { hasCode, SuretyError } from '../formats/errors.ts';
 import { Batch, heldLabel, type Page } from './batch.ts';
-import { type Chain, Heads } from './chains.ts';
+import { type Chain, type Head, Heads } from './chains.ts';
 import { Tree } from './tree.ts';
 import { type HomeOptions, Vault } from './vault.ts';
 
 interface Step {
   readonly chains: readonly Chain[];
   readonly plan: (page: Page) => unknown;
+  readonly sure: Chain | undefined;
   readonly resolve: (value: never) => void;
   readonly reject: (error: unknown) => void;
   value?: unknown;
@@ -57,11 +58,14 @@ export class Ledger {
   /**
    * Reads the state of some chains and appends to them, as one serial step. It resolves once the entries are
    * committed. `plan` runs again if another process appended first, so it must act only through its page.
+   *
+   * `sure` is one of the chains that the step is sure to append to, and that other processes seldom do. It is not
+   * read again first: if it has moved, the append loses its race, and the step runs again.
    */
-  step<T>(chains: readonly Chain[], plan: (page: Page) => T): Promise<T> {
+  step<T>(chains: readonly Chain[], plan: (page: Page) => T, sure?: Chain): Promise<T> {
     if (this.#closing) return Promise.reject(new SuretyError('store-failed', 'the ledger has been closed'));
     return new Promise<T>((resolve, reject) => {
-      this.#queue.push({ chains, plan, resolve, reject });
+      this.#queue.push({ chains, plan, sure, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -132,6 +136,7 @@ export class Ledger {
 
   /** Runs waiting steps. False if one failed half-way, which spoils the batch for the others. */
   async #plan(batch: Batch, steps: Step[]): Promise<boolean> {
+    const fresh = new Set<Head>();
     while (steps.length < MAX_BATCH_STEPS) {
       const step = this.#queue.shift();
       if (!step) break;
@@ -139,7 +144,13 @@ export class Ledger {
       const written = batch.rows.length + batch.items.length;
       try {
         for (const chain of step.chains) {
-          if (!batch.heads.has(chain.name)) batch.heads.set(chain.name, await this.#heads.current(chain));
+          const known = batch.heads.get(chain.name);
+          // A head that the batch has appended to is checked by that append. Any other has to be fresh.
+          if (known && (batch.advanced.has(known) || fresh.has(known))) continue;
+          const assumed = chain === step.sure ? this.#heads.cached(chain) : undefined;
+          const head = assumed ?? (await this.#heads.current(chain));
+          if (!assumed) fresh.add(head);
+          batch.heads.set(chain.name, head);
         }
         batch.now = this.vault.sources.now();
         step.value = step.plan(batch);
@@ -163,6 +174,7 @@ export class Ledger {
     for (const { chain, length } of batch.durable ? batch.advanced : []) {
       if (chain.fold.anchored) this.vault.witness.anchor(chain.name, length);
     }
+    this.tree.expect(batch.rows);
     this.#unsigned += batch.rows.length;
     if (!this.#timer) {
       this.#timer = globalThis.setTimeout(this.#signQuietly, CHECKPOINT_DELAY_MS).unref();

@@ -11,12 +11,16 @@ export const MIGRATIONS: readonly string[] = [
     ref TEXT,
     generation INTEGER NOT NULL,
     mac TEXT NOT NULL,
-    text TEXT NOT NULL
+    text TEXT NOT NULL,
+    salt TEXT,
+    body TEXT
   ) STRICT;
   CREATE UNIQUE INDEX entries_by_chain ON entries (chain, n);
   CREATE INDEX entries_by_ref ON entries (ref) WHERE ref IS NOT NULL;
+  CREATE TRIGGER refuse_retired_keys BEFORE INSERT ON entries
+    WHEN NEW.generation < (SELECT generation FROM entries ORDER BY id DESC LIMIT 1)
+    BEGIN SELECT RAISE(FAIL, 'the key has been retired'); END;
 
-  CREATE TABLE bodies (id INTEGER PRIMARY KEY, salt TEXT NOT NULL, body TEXT) STRICT;
   CREATE TABLE items (shelf TEXT NOT NULL, id TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (shelf, id)) STRICT;
   `,
 ];

@@ -7,10 +7,12 @@ import type { Body, PlacedRow, Store, Write } from './store.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 const BUSY_PAUSE_MS = 5;
-/** A commit rewrites one page each of three trees, so small pages are cheaper. */
+/** A commit rewrites a whole page of the table and one of its index, so small pages are cheaper. */
 const PAGE_BYTES = 2048;
-const WAL_PAGES = 4000;
+const WAL_PAGES = 8000;
 const ROW = 'SELECT id - 1 AS position, chain, n, ref, generation, mac, text FROM entries';
+/** With a bare `?`, SQLite would compile the statement again each time that it is bound. */
+const LIMIT = 'LIMIT +?';
 /** Sorts after every character, to make a range of a prefix. */
 const LAST_CHARACTER = '\u{10ffff}';
 
@@ -58,19 +60,21 @@ function failure(file: string, cause: unknown): SuretyError {
 }
 
 function sqliteStore(db: Database): Store {
-  const chainRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE chain = ? AND n >= ? ORDER BY n LIMIT ?`);
-  const rows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE id > ? ORDER BY id LIMIT ?`);
-  const refRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE ref >= ? AND ref < ? LIMIT ?`);
+  const chainRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`);
+  const rows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE id > ? ORDER BY id ${LIMIT}`);
+  const refRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE ref >= ? AND ref < ? ${LIMIT}`);
   const nextChain = db
     .prepare<[string], string | null>('SELECT min(chain) FROM entries WHERE chain > ?')
     .pluck();
   const size = db.prepare<[], number | null>('SELECT max(id) FROM entries').pluck();
-  const body = db.prepare<[number], Body>('SELECT salt, body FROM bodies WHERE id = ? + 1');
+  const body = db.prepare<[number], Body>(
+    'SELECT salt, body FROM entries WHERE id = ? + 1 AND coalesce(salt, body) NOT NULL',
+  );
   const item = db
     .prepare<[string, string], Buffer>('SELECT value FROM items WHERE shelf = ? AND id = ?')
     .pluck();
   const deleteBodies = db.prepare<[string]>(
-    'DELETE FROM bodies WHERE id IN (SELECT value + 1 FROM json_each(?))',
+    'UPDATE entries SET salt = NULL, body = NULL WHERE salt NOT NULL AND id IN (SELECT value + 1 FROM json_each(?))',
   );
   const write = writer(db);
 
@@ -118,28 +122,20 @@ function sqliteStore(db: Database): Store {
 }
 
 function writer(db: Database): (write: Write) => boolean {
-  const lastGeneration = db
-    .prepare<[], number>('SELECT generation FROM entries ORDER BY id DESC LIMIT 1')
-    .pluck();
-  const insertRow = db.prepare(
-    'INSERT INTO entries (chain, n, ref, generation, mac, text) VALUES (?, ?, ?, ?, ?, ?)',
-  );
-  const insertBody = db.prepare('INSERT OR REPLACE INTO bodies VALUES (last_insert_rowid(), ?, ?)');
+  const insertRow = db.prepare('INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)');
   const putItem = db.prepare('INSERT OR REPLACE INTO items VALUES (?, ?, ?)');
   const deleteItem = db.prepare('DELETE FROM items WHERE shelf = ? AND id = ?');
 
-  const transaction = db.transaction(({ rows, items }: Write): boolean => {
-    if (rows[0] && rows[0].generation < (lastGeneration.get() ?? 0)) return false;
+  function statements({ rows, items }: Write): void {
     for (const row of rows) {
-      insertRow.run(row.chain, row.n, row.ref, row.generation, row.mac, row.text);
-      if (row.salt !== null) insertBody.run(row.salt, row.body);
+      insertRow.run(row.chain, row.n, row.ref, row.generation, row.mac, row.text, row.salt, row.body);
     }
     for (const { shelf, id, value } of items) {
       if (value) putItem.run(shelf, id, value);
       else deleteItem.run(shelf, id);
     }
-    return true;
-  }).immediate;
+  }
+  const transaction = db.transaction(statements).immediate;
 
   let brokenSync: unknown;
   return (write) => {
@@ -147,9 +143,12 @@ function writer(db: Database): (write: Write) => boolean {
     if (brokenSync) throw brokenSync;
     if (write.durable) db.exec('PRAGMA synchronous = FULL');
     try {
-      return transaction(write);
+      // One statement is a transaction by itself.
+      (write.rows.length + write.items.length === 1 ? statements : transaction)(write);
+      return true;
     } catch (error) {
-      if (hasCode(error, 'SQLITE_CONSTRAINT_UNIQUE')) return false;
+      if (hasCode(error, 'SQLITE_CONSTRAINT_UNIQUE') || hasCode(error, 'SQLITE_CONSTRAINT_TRIGGER'))
+        return false;
       if (hasCode(error, 'SQLITE_IOERR_FSYNC')) brokenSync = error;
       throw error;
     } finally {

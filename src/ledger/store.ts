@@ -12,7 +12,7 @@ export interface Row {
   readonly text: string;
 }
 
-/** An entry's body, which lives apart so that it can be erased. `record: digests` keeps the salt alone. */
+/** An entry's body, which is no part of the leaf, so that it can be erased. `record: digests` keeps the salt alone. */
 export interface Body {
   readonly salt: string | null;
   readonly body: string | null;

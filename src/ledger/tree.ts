@@ -32,10 +32,18 @@ export function entriesAre([start, end]: Range): string {
   return end - start === 1 ? `entry ${start} is` : `entries ${start} to ${end - 1} are`;
 }
 
+interface Written {
+  readonly mac: string;
+  readonly text: string;
+  readonly hash: string;
+}
+
 /** Signs checkpoints, and proves things about them. */
 export class Tree {
   readonly #vault: Vault;
   #last: Promise<unknown> = Promise.resolve();
+  /** By MAC, the rows that this process has written since it last signed. */
+  #own = new Map<string, Written>();
 
   constructor(vault: Vault) {
     this.#vault = vault;
@@ -44,6 +52,11 @@ export class Tree {
   /** Resolves when no checkpoint is being signed. */
   get settled(): Promise<unknown> {
     return this.#last;
+  }
+
+  /** Notes rows that this process wrote, so that they need not be authenticated and hashed again to be signed. */
+  expect(rows: readonly Written[]): void {
+    for (const { mac, text, hash } of rows) this.#own.set(mac, { mac, text, hash });
   }
 
   /** The latest checkpoint, which is kept beside the key. */
@@ -136,6 +149,8 @@ export class Tree {
     const size = await store.size();
     if (kept && size < kept.size) throw witness.stop(`${entriesAre([size, kept.size])} missing`);
 
+    const own = this.#own;
+    this.#own = new Map();
     const items: Item[] = [];
     const keepNode = (range: Range, value: Buffer): void => {
       if (range[1] - range[0] >= STORED_WIDTH) items.push({ shelf: 'node', id: nodeId(range), value });
@@ -145,8 +160,11 @@ export class Tree {
       for (const row of rows) {
         if (row.position !== tree.size)
           throw witness.stop(`${entriesAre([tree.size, row.position])} missing`);
-        if (!this.#vault.wrote(row)) throw witness.stop(`entry ${row.position} was edited or forged`);
-        tree.push(leafHash(row.text), keepNode);
+        const written = own.get(row.mac);
+        const isOwn = written?.text === row.text;
+        if (!isOwn && !this.#vault.wrote(row))
+          throw witness.stop(`entry ${row.position} was edited or forged`);
+        tree.push(isOwn ? Buffer.from(written.hash, 'base64') : leafHash(row.text), keepNode);
         if (tree.size === kept?.size && !tree.root.equals(kept.root)) {
           throw witness.stop('its entries do not add up to the latest checkpoint');
         }

@@ -9,7 +9,7 @@ import { bodyOf } from './body.ts';
 /** All that deciding and recording need from the world. */
 export interface Books {
   /** See `Ledger.step`. */
-  step<T>(chains: readonly Chain[], plan: (page: Page) => T): Promise<T>;
+  step<T>(chains: readonly Chain[], plan: (page: Page) => T, sure?: Chain): Promise<T>;
   /** A keyed hash. */
   hash(text: string): string;
   /** Random bytes, in hex. */
@@ -24,7 +24,7 @@ export interface Books {
 export function booksOf(ledger: Ledger): Books {
   const { vault } = ledger;
   return {
-    step: (chains, plan) => ledger.step(chains, plan),
+    step: (chains, plan, sure) => ledger.step(chains, plan, sure),
     hash: vault.keyring.hash,
     random: (bytes) => vault.sources.random(bytes),
     body: bodyOf,

@@ -24,23 +24,25 @@ export function definitionOf(name: string, value: Json): Definition {
 
 /** Pins the definitions that are new, records those that differ from the last seen, and names the unaccepted. */
 export function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise<string[]> {
-  return turn.step((page, { agent, stamp, books }) =>
-    definitions.flatMap(({ name, digest, value }) => {
-      const tool = codeOf(name);
-      const pins = page.state(agent).tools.get(tool);
-      const isAccepted = pins?.accepted.has(digest) ?? true;
-      if (pins?.latest !== digest) {
-        const outcome = isAccepted ? 'pinned' : 'changed';
-        page.append(
-          agent,
-          stamp,
-          { type: 'tool', tool, definition: digest, outcome },
-          books.body({ definition: value }),
-        );
-        page.sync();
-      }
-      return isAccepted ? [] : [name];
-    }),
+  return turn.step(
+    (page, { agent, stamp, books }) =>
+      definitions.flatMap(({ name, digest, value }) => {
+        const tool = codeOf(name);
+        const pins = page.state(agent).tools.get(tool);
+        const isAccepted = pins?.accepted.has(digest) ?? true;
+        if (pins?.latest !== digest) {
+          const outcome = isAccepted ? 'pinned' : 'changed';
+          page.append(
+            agent,
+            stamp,
+            { type: 'tool', tool, definition: digest, outcome },
+            books.body({ definition: value }),
+          );
+          page.sync();
+        }
+        return isAccepted ? [] : [name];
+      }),
+    [turn.gate.agent],
   );
 }
 
@@ -54,16 +56,19 @@ function isRunning(pid: number): boolean {
 
 /** Joins the agent's live proxies, which feed one model and so share their highest data label. */
 export function joinPeers(turn: Turn): Promise<void> {
-  return turn.step((page, { agent, stamp, books, conversation }) => {
-    const host = books.hash(`host\n${hostname()}`);
-    let { data } = page.state(conversation).labels;
+  return turn.step(
+    (page, { agent, stamp, books, conversation }) => {
+      const host = books.hash(`host\n${hostname()}`);
+      let { data } = page.state(conversation).labels;
 
-    for (const [id, peer] of page.state(agent).peers) {
-      if (peer.host !== host || isRunning(peer.pid)) data = higher(data, peer.data);
-      else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
-    }
-    page.append(agent, stamp, { type: 'join', host, pid: process.pid, data });
-  });
+      for (const [id, peer] of page.state(agent).peers) {
+        if (peer.host !== host || isRunning(peer.pid)) data = higher(data, peer.data);
+        else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
+      }
+      page.append(agent, stamp, { type: 'join', host, pid: process.pid, data });
+    },
+    [turn.gate.agent],
+  );
 }
 
 /** Leaves them again. */

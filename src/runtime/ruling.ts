@@ -3,6 +3,7 @@ import type { Labels } from '../formats/entry.ts';
 import type { Page } from '../ledger/batch.ts';
 import { type Call, type Decision, decide, denial } from '../policy/decide.ts';
 import { joined, raises } from '../policy/labels.ts';
+import type { Policy, Tool } from '../policy/policy.ts';
 import { codeOf } from './body.ts';
 import type { FileChain } from './conversation.ts';
 import { consult, type Particulars, type Reviewed } from './holding.ts';
@@ -32,11 +33,18 @@ export interface Ruling {
   readonly request: Request;
 }
 
-/** Decides a call and records the decision, in one serial step. */
-export function rule(page: Page, scope: Scope, request: Request): Ruling {
+/** Whether a tool's calls can be neither held nor counted, so that nothing on the agent's chain bears on them. */
+export function standsAlone({ limits }: Policy, { effect, rules, whenEmpty }: Tool): boolean {
+  const isRead = effect === 'read' && whenEmpty === undefined;
+  return isRead && limits.length === 0 && rules.every(({ verdict, limit }) => verdict !== 'ask' && !limit);
+}
+
+/** Decides a call and records the decision, in one serial step. If it `isAlone`, the agent's chain is not read. */
+export function rule(page: Page, scope: Scope, request: Request, isAlone: boolean): Ruling {
   const { policy, stamp, books } = scope;
-  share(page, scope);
-  const { decision, review, answer } = judge(page, scope, request);
+  const { decision, review, answer }: Reviewed = isAlone
+    ? { decision: request.fault ?? decide(policy, stateOf(page, scope), request.call, page.now) }
+    : judge(page, scope, request);
   const runs =
     decision.decision === 'allow' || (policy.mode === 'observe' && decision.cause !== 'ledger-error');
 
@@ -67,6 +75,7 @@ export function rule(page: Page, scope: Scope, request: Request): Ruling {
 }
 
 function judge(page: Page, scope: Scope, request: Request): Reviewed {
+  share(page, scope);
   const pins = page.state(scope.agent).tools.get(codeOf(request.call.tool));
   const definition = request.definition ?? (pins && { digest: pins.latest });
   const isChanged = pins !== undefined && !pins.accepted.has(definition?.digest ?? '');

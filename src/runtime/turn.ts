@@ -11,7 +11,7 @@ import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
-import { type Request, type Ruling, rule, withFiles } from './ruling.ts';
+import { type Request, type Ruling, rule, standsAlone, withFiles } from './ruling.ts';
 import { inherit, type Scope, share, vouch } from './scope.ts';
 
 /** What starts a turn. */
@@ -46,7 +46,8 @@ export class Turn {
   readonly conversation: string;
   readonly #setting: Setting;
   readonly #chain: Chain<Conversation>;
-  readonly #chains: readonly Chain[];
+  /** The chain through which labels are shared with the agent's other proxies, if they are. */
+  readonly #shared: readonly Chain[];
   #open: Promise<Scope> | undefined;
 
   constructor(gate: Gate, setting: Setting = {}) {
@@ -58,7 +59,7 @@ export class Turn {
     this.conversation = conversation;
     this.#setting = setting;
     this.#chain = chainOfConversation(conversation);
-    this.#chains = [this.#chain, gate.agent];
+    this.#shared = setting.blind ? [gate.agent] : [];
   }
 
   /** Records the prompt, and gives the turn's id. */
@@ -69,11 +70,17 @@ export class Turn {
 
   /** Decides a call and records the decision. It never throws: a call that cannot be recorded is denied. */
   async call(request: Request): Promise<Ruling> {
+    const { files, call, review } = request;
+    const tool = this.gate.policy.tool(call.tool);
+    const isAlone = !this.#setting.blind && !review && standsAlone(this.gate.policy, tool);
     try {
-      return await this.step((page, scope) => rule(page, scope, request), request.files);
+      return await this.step(
+        (page, scope) => rule(page, scope, request, isAlone),
+        isAlone ? files : [this.gate.agent, ...files],
+        true,
+      );
     } catch (error) {
-      const { effect } = this.gate.policy.tool(request.call.tool);
-      const decision = denial(effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
+      const decision = denial(tool.effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
       return { decision, runs: false, n: -1, request };
     }
   }
@@ -90,24 +97,28 @@ export class Turn {
     const stored = books.body(value);
     const links = policy.followLinks && outcome === 'ok' ? linksGiven(value, request) : [];
 
-    return this.step((page, scope) => {
-      const labels = withFiles(page, declared, request.files);
-      const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
-      page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
-      if (links.length > 0) vouch(page, scope, 'links', links);
-      share(page, scope);
-    }, request.files);
+    return this.step(
+      (page, scope) => {
+        const labels = withFiles(page, declared, request.files);
+        const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
+        page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
+        if (links.length > 0) vouch(page, scope, 'links', links);
+        if (this.#setting.blind) share(page, scope);
+      },
+      [...this.#shared, ...request.files],
+      true,
+    );
   }
 
   /** Records something else that reaches the model. Without content, it is recorded only if it raises a label. */
   input(source: string, labels: Labels, content?: unknown): Promise<void> {
     const body = content === undefined ? undefined : this.gate.books.body({ content });
+    const code = codeOf(source);
     return this.step((page, scope) => {
-      if (body === undefined) inherit(page, scope, codeOf(source), labels);
-      else
-        page.append(scope.conversation, scope.stamp, { type: 'input', source: codeOf(source), labels }, body);
-      share(page, scope);
-    });
+      if (body === undefined) inherit(page, scope, code, labels);
+      else page.append(scope.conversation, scope.stamp, { type: 'input', source: code, labels }, body);
+      if (this.#setting.blind) share(page, scope);
+    }, this.#shared);
   }
 
   /** Ends the turn, if one is open. */
@@ -118,26 +129,37 @@ export class Turn {
     if (!scope) return;
 
     const body = answer === undefined ? undefined : this.gate.books.body({ answer });
-    await this.gate.books.step(this.#chains, (page) => {
+    await this.gate.books.step([this.#chain], (page) => {
       if (isOpen(page, scope)) page.append(scope.conversation, scope.stamp, { type: 'seal', outcome }, body);
     });
   }
 
-  /** Runs a serial step inside the open turn, and begins one first if need be. */
-  async step<T>(plan: (page: Page, scope: Scope) => T, files: readonly Chain[] = []): Promise<T> {
+  /**
+   * Runs a serial step on the conversation and some other chains, inside the open turn, and begins one first if
+   * need be. `appends` promises that the plan always appends to the conversation.
+   */
+  async step<T>(
+    plan: (page: Page, scope: Scope) => T,
+    others: readonly Chain[],
+    appends = false,
+  ): Promise<T> {
     const { parent } = this.#setting;
-    const chains = files.length === 0 ? this.#chains : [...this.#chains, ...files];
+    const chains = [this.#chain, ...others];
 
     for (;;) {
       // A turn that follows on has no message of its own, so it adds no stranger's words.
       const open = this.#open ?? this.#begin({ user: 'owner' });
       const scope = await open;
       const inherited = parent && (await parent.#labels());
-      const done = await this.gate.books.step(chains, (page) => {
-        if (!isOpen(page, scope)) return undefined;
-        if (inherited) inherit(page, scope, 'the parent agent', inherited);
-        return { value: plan(page, scope) };
-      });
+      const done = await this.gate.books.step(
+        chains,
+        (page) => {
+          if (!isOpen(page, scope)) return undefined;
+          if (inherited) inherit(page, scope, 'the parent agent', inherited);
+          return { value: plan(page, scope) };
+        },
+        appends ? this.#chain : undefined,
+      );
 
       if (done && parent) await this.#report(parent);
       if (done) return done.value;
@@ -186,7 +208,7 @@ export class Turn {
     const from = parent && (await parent.#open?.catch(() => undefined))?.stamp.turn;
     const body = message === undefined ? undefined : books.body({ message });
 
-    await books.step(this.#chains, (page) => {
+    await books.step([this.#chain], (page) => {
       page.append(scope.conversation, stamp, { type: 'turn', labels, parent: from }, body);
       vouch(page, scope, 'vouched', keys);
     });

@@ -1,0 +1,18 @@
+// `npm run bench [-- NAME…]`: Surety beside its peers and its floors, in one run. Only the ratios mean anything.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { benchEffects, benchReads } from './calls.ts';
+import { benchDecisions } from './decisions.ts';
+
+const BENCHES = { decisions: benchDecisions, reads: benchReads, effects: benchEffects };
+const chosen = process.argv.slice(2);
+const folder = mkdtempSync(join(tmpdir(), 'surety-bench-'));
+
+try {
+  for (const [name, bench] of Object.entries(BENCHES)) {
+    if (chosen.length === 0 || chosen.includes(name)) await bench(folder);
+  }
+} finally {
+  rmSync(folder, { recursive: true, force: true });
+}
