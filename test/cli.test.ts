@@ -6,7 +6,11 @@ import { describe, expect, test } from 'vitest';
 import { CLI, cli, OFFICE, office, scratch, tamper } from './world.ts';
 
 const STRANGER = { to: 'kit@elsewhere.test' };
-const jsonLines = ({ stdout }) => stdout.trim().split('\n').map((line) => JSON.parse(line));
+const jsonLines = ({ stdout }) =>
+  stdout
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 
 function saved(text, name = 'file') {
   const file = join(scratch(), name);
@@ -17,18 +21,40 @@ function saved(text, name = 'file') {
 test('the owner lists, approves and denies held calls', async () => {
   const { surety, tools, home } = await office();
   const [b1, b2, c1, c2] = await surety.turn({}, () =>
-    Promise.all([tools.send_email(STRANGER), tools.send_email({ to: 'jo@x.test' }), tools.refund({ n: 1 }), tools.refund({ n: 2 })]),
+    Promise.all([
+      tools.send_email(STRANGER),
+      tools.send_email({ to: 'jo@x.test' }),
+      tools.refund({ n: 1 }),
+      tools.refund({ n: 2 }),
+    ]),
   );
   const pending = () => cli(home, ['reviews', '--json']).json;
-  expect(pending()[0]).toMatchObject({ id: b1.review, kind: 'call', tool: 'send_email', class: 'B', arguments: STRANGER });
+  expect(pending()[0]).toMatchObject({
+    id: b1.review,
+    kind: 'call',
+    tool: 'send_email',
+    class: 'B',
+    arguments: STRANGER,
+  });
 
-  expect(cli(home, ['approve', c1.review, c2.review])).toMatchObject({ status: 2, stderr: expect.stringContaining('class C') });
-  expect(cli(home, ['approve', '--batch', '--json']).json.map(({ id }) => id)).toEqual([b1.review, b2.review]);
-  expect([cli(home, ['approve', c1.review.slice(0, 4)]).status, cli(home, ['deny', c2.review]).status]).toEqual([0, 0]);
+  expect(cli(home, ['approve', c1.review, c2.review])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('class C'),
+  });
+  expect(cli(home, ['approve', '--batch', '--json']).json.map(({ id }) => id)).toEqual([
+    b1.review,
+    b2.review,
+  ]);
+  expect([
+    cli(home, ['approve', c1.review.slice(0, 4)]).status,
+    cli(home, ['deny', c2.review]).status,
+  ]).toEqual([0, 0]);
   expect([pending(), await surety.resume(c1.review)]).toEqual([[], 'refund ran']);
 
   for (const id of [c1.review, 'ffffffff', '%']) expect(cli(home, ['approve', id]).status).toBe(2);
-  expect(cli(home, ['why', c2.review]).stdout).toMatch(/held .* refund\n {2}args {2}\{"n":2\}\n {2}why .*critical[\s\S]*denied/);
+  expect(cli(home, ['why', c2.review]).stdout).toMatch(
+    /held .* refund\n {2}args {2}\{"n":2\}\n {2}why .*critical[\s\S]*denied/,
+  );
 });
 
 test("a model's text cannot drive the terminal, or hide from the owner", async () => {
@@ -50,12 +76,15 @@ test("a model's text cannot drive the terminal, or hide from the owner", async (
 test('the log filters and follows', async () => {
   const { tools, home } = await office();
   for (const name of ['get_balance', 'refund', 'read_ticket']) await tools[name]({});
-  const shown = (...filter) => jsonLines(cli(home, ['log', '--json', ...filter])).map(({ entry }) => `${entry.type} ${entry.tool}`);
+  const shown = (...filter) =>
+    jsonLines(cli(home, ['log', '--json', ...filter])).map(({ entry }) => `${entry.type} ${entry.tool}`);
   expect(shown('--decision', 'ask')).toEqual(['call refund']);
   expect(shown('--tool', 'get_balance', '--since', '1h')).toEqual(['call get_balance', 'result get_balance']);
   expect(shown('-n', '1', '--agent', 'office')).toEqual(['result read_ticket']);
 
-  const follower = spawn(process.execPath, [CLI, 'log', '-f', '-n', '1', '--decision', 'ask'], { env: { SURETY_HOME: home } });
+  const follower = spawn(process.execPath, [CLI, 'log', '-f', '-n', '1', '--decision', 'ask'], {
+    env: { SURETY_HOME: home },
+  });
   expect(String(await once(follower.stdout, 'data'))).toMatch(/held .* refund/);
   const next = once(follower.stdout, 'data');
   await tools.undeclared();
@@ -80,9 +109,16 @@ describe('verify', () => {
 
     const text = readFileSync(file, 'utf8');
     expect(verify(saved(`\ufeff${text.replaceAll('\n', '\r\n')}`)).status).toBe(0);
-    expect(verify(saved(text.replace('T-1', 'T-2')))).toMatchObject({ status: 1, json: { ok: false, problems: [expect.stringMatching(/body of entry 1/)] } });
+    expect(verify(saved(text.replace('T-1', 'T-2')))).toMatchObject({
+      status: 1,
+      json: { ok: false, problems: [expect.stringMatching(/body of entry 1/)] },
+    });
     expect(verify(saved(text.slice(0, 500))).status).toBe(1);
-    expect([verify('missing.json').status, cli(nowhere, ['verify', file]).status, cli(nowhere, ['verify']).status]).toEqual([2, 2, 2]);
+    expect([
+      verify('missing.json').status,
+      cli(nowhere, ['verify', file]).status,
+      cli(nowhere, ['verify']).status,
+    ]).toEqual([2, 2, 2]);
     expect(existsSync(nowhere)).toBe(false);
   });
 
@@ -92,7 +128,9 @@ describe('verify', () => {
     const after = (...command) => [cli(home, ['key', ...command]).status, cli(home, ['verify', file]).status];
     expect(after('pin', key, '--role', 'approver')).toEqual([0, 1]);
     expect(after('pin', key, '--role', 'ledger,auditor')).toEqual([0, 0]);
-    expect(cli(home, ['key', 'pins', '--json']).json).toEqual([{ key: readFileSync(key, 'utf8').trim(), roles: ['ledger', 'auditor'] }]);
+    expect(cli(home, ['key', 'pins', '--json']).json).toEqual([
+      { key: readFileSync(key, 'utf8').trim(), roles: ['ledger', 'auditor'] },
+    ]);
     expect(after('unpin', key)).toEqual([0, 1]);
   });
 
@@ -101,12 +139,19 @@ describe('verify', () => {
     const kept = saved(cli(home, ['checkpoint']).stdout.replaceAll('\n', '\r\n'));
     expect(cli(home, ['key', 'rotate']).status).toBe(0);
     expect(cli(home, ['erase', '--agent', 'office', '--json']).json).toEqual({ bodies: 2, reviews: 0 });
-    for (const command of [['verify', '--checkpoint', kept], ['verify', file], ['checkpoint', '--since', kept]]) {
+    for (const command of [
+      ['verify', '--checkpoint', kept],
+      ['verify', file],
+      ['checkpoint', '--since', kept],
+    ]) {
       expect(cli(home, command).status).toBe(0);
     }
 
     tamper(home, 'DELETE FROM entries WHERE id = 2');
-    expect(cli(home, ['verify', '--json'])).toMatchObject({ status: 1, json: { ok: false, problems: expect.arrayContaining(['entry 1 is missing']) } });
+    expect(cli(home, ['verify', '--json'])).toMatchObject({
+      status: 1,
+      json: { ok: false, problems: expect.arrayContaining(['entry 1 is missing']) },
+    });
   });
 });
 
@@ -118,7 +163,10 @@ test('processes that race to make a home agree on its key', async () => {
 });
 
 describe('replay', () => {
-  const calling = (id, name, args) => ({ role: 'assistant', tool_calls: [{ id, function: { name, arguments: args } }] });
+  const calling = (id, name, args) => ({
+    role: 'assistant',
+    tool_calls: [{ id, function: { name, arguments: args } }],
+  });
   const replay = (input) => {
     const home = join(scratch(), 'none');
     const result = cli(home, ['replay', '-', '--policy', saved(JSON.stringify(OFFICE)), '--json'], { input });
@@ -139,29 +187,59 @@ describe('replay', () => {
     ];
     const line = JSON.stringify({ id: 'e', messages });
     const [first, second] = jsonLines(replay(`${line}\r\n\r\n${line}`));
-    expect(first.calls.map(({ id, decision }) => id + decision)).toEqual(['1allow', '2ask', '3deny', '4allow', '5deny']);
+    expect(first.calls.map(({ id, decision }) => id + decision)).toEqual([
+      '1allow',
+      '2ask',
+      '3deny',
+      '4allow',
+      '5deny',
+    ]);
     expect(second).toEqual(first);
   });
 
   test('names the line that it cannot read', () => {
     for (const bad of ['{', '{"id":1}', '{"messages":[{"role":"robot"}]}']) {
-      expect(replay(`{"id":1,"messages":[]}\n${bad}`)).toMatchObject({ status: 2, stderr: expect.stringContaining('-:2: ') });
+      expect(replay(`{"id":1,"messages":[]}\n${bad}`)).toMatchObject({
+        status: 2,
+        stderr: expect.stringContaining('-:2: '),
+      });
     }
   });
 });
 
 test('`policy check` passes a good policy, and places the faults of a bad one', () => {
   const home = scratch();
-  const tools = saved(JSON.stringify({ tools: [{ name: 'send_email', inputSchema: { properties: { to: {}, bcc: {} } } }, { name: 'other' }] }));
+  const tools = saved(
+    JSON.stringify({
+      tools: [{ name: 'send_email', inputSchema: { properties: { to: {}, bcc: {} } } }, { name: 'other' }],
+    }),
+  );
   const policy = saved(JSON.stringify(OFFICE));
-  expect(cli(home, ['policy', 'check', policy, '--json'])).toMatchObject({ status: 0, json: { ok: true, agent: 'office' } });
-  expect(cli(home, ['policy', 'check', policy, '--tools', tools])).toMatchObject({ status: 2, stderr: expect.stringMatching(/no argument `cc`.*`bcc`/) });
+  expect(cli(home, ['policy', 'check', policy, '--json'])).toMatchObject({
+    status: 0,
+    json: { ok: true, agent: 'office' },
+  });
+  expect(cli(home, ['policy', 'check', policy, '--tools', tools])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/no argument `cc`.*`bcc`/),
+  });
   expect(cli(home, ['policy', 'check', '-', '--json'], { input: 'agent: a\nmood: off' })).toMatchObject({
     status: 2,
     json: { ok: false, problems: [expect.stringMatching(/:2: unknown key `mood`/)] },
   });
 });
 
-test.each([[['nonsense']], [['approve']], [['erase']], [['log', '--since', 'soon']], [['mcp', '--', 'x']], [[]]])('%j is bad usage', async (args) => {
-  expect(cli((await office()).home, args)).toMatchObject({ status: 2, stdout: '', stderr: expect.stringMatching(/\w/) });
+test.each([
+  [['nonsense']],
+  [['approve']],
+  [['erase']],
+  [['log', '--since', 'soon']],
+  [['mcp', '--', 'x']],
+  [[]],
+])('%j is bad usage', async (args) => {
+  expect(cli((await office()).home, args)).toMatchObject({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringMatching(/\w/),
+  });
 });

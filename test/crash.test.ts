@@ -7,14 +7,18 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { entriesOf, office, scratch } from './world.ts';
 
-test('four processes that are killed 200 times lose nothing, and use no approval twice', { timeout: 300_000 }, async () => {
+test('four processes that are killed 200 times lose nothing, and use no approval twice', {
+  timeout: 300_000,
+}, async () => {
   const folder = scratch();
   const [home, notes] = [join(folder, 'home'), join(folder, 'notes')];
   const delays = fc.sample(fc.noBias(fc.integer({ min: 0, max: 250 })), 200);
 
   async function killOverAndOver() {
     for (let delay = delays.pop(); delay !== undefined; delay = delays.pop()) {
-      const writer = spawn(process.execPath, ['test/fixtures/writer.mjs', home, notes], { stdio: ['ignore', 'pipe', 'inherit'] });
+      const writer = spawn(process.execPath, ['test/fixtures/writer.mjs', home, notes], {
+        stdio: ['ignore', 'pipe', 'inherit'],
+      });
       const exited = once(writer, 'exit');
       await Promise.race([once(writer.stdout, 'data'), exited]);
       await setTimeout(delay);
@@ -27,7 +31,8 @@ test('four processes that are killed 200 times lose nothing, and use no approval
   const { owner } = await office({}, { home });
   expect((await owner.verify()).problems).toEqual([]);
   const lines = readFileSync(notes, 'utf8').trim().split('\n');
-  const noted = (word) => lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
+  const noted = (word) =>
+    lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
   const calls = await entriesOf(owner, { decision: 'allow' });
 
   const recorded = new Set(calls.map(({ body }) => body.args.mark));
@@ -61,12 +66,16 @@ describe.skipIf(process.platform === 'win32')('no tool runs unrecorded', () => {
     const folder = scratch();
     const { home, close } = await office({}, { home: join(folder, 'home') });
     await close();
-    for (const path of process.getuid() === 0 ? [folder, home, ...readdirSync(home).map((name) => join(home, name))] : []) {
+    for (const path of process.getuid() === 0
+      ? [folder, home, ...readdirSync(home).map((name) => join(home, name))]
+      : []) {
       chownSync(path, 65534, 65534);
     }
     chmodSync(join(home, 'ledger.db'), 0o400);
 
-    const { ran, refused } = JSON.parse(execFileSync(process.execPath, ['test/fixtures/cramped.mjs', home, scratch()]));
+    const { ran, refused } = JSON.parse(
+      execFileSync(process.execPath, ['test/fixtures/cramped.mjs', home, scratch()]),
+    );
     expect([ran, refused.length, refused[0]]).toEqual([[], 400, 'ledger-error']);
   });
 });

@@ -9,7 +9,10 @@ import { entriesOf, office, scratch } from './world.ts';
 
 const OPEN = { tools: { '*': { effect: 'write' } } };
 const MODERN = [resolve('test/fixtures/modern-server.mjs')];
-const call = (name, args = {}) => (client) => client.callTool({ name, arguments: args });
+const call =
+  (name, args = {}) =>
+  (client) =>
+    client.callTool({ name, arguments: args });
 
 const SCRIPTS = {
   filesystem: (folder) => [
@@ -50,18 +53,27 @@ const SCRIPTS = {
     (client) => client.listPrompts(),
     (client) => client.getPrompt({ name: 'args-prompt', arguments: { city: 'Oslo' } }),
     (client) =>
-      client.complete({ ref: { type: 'ref/prompt', name: 'completable-prompt' }, argument: { name: 'department', value: 'E' } }),
+      client.complete({
+        ref: { type: 'ref/prompt', name: 'completable-prompt' },
+        argument: { name: 'department', value: 'E' },
+      }),
     (client) => client.ping(),
   ],
 };
 
 function answering(version, folder) {
   const [sampling, roots] =
-    version === 'v1' ? [CreateMessageRequestSchema, ListRootsRequestSchema] : ['sampling/createMessage', 'roots/list'];
+    version === 'v1'
+      ? [CreateMessageRequestSchema, ListRootsRequestSchema]
+      : ['sampling/createMessage', 'roots/list'];
   return {
     capabilities: { sampling: {}, roots: {} },
     setUp(client) {
-      client.setRequestHandler(sampling, () => ({ model: 'm', role: 'assistant', content: { type: 'text', text: 'hello' } }));
+      client.setRequestHandler(sampling, () => ({
+        model: 'm',
+        role: 'assistant',
+        content: { type: 'text', text: 'hello' },
+      }));
       client.setRequestHandler(roots, () => ({ roots: [{ uri: pathToFileURL(folder).href }] }));
     },
   };
@@ -78,9 +90,16 @@ describe.each(['v1', 'v2'])('the %s client', (version) => {
       mkdirSync(folder);
       const env = { SURETY_HOME: home, MEMORY_FILE_PATH: join(folder, 'memory.jsonl') };
       const client = await connect(version, args, env, answering(version, folder));
-      const answers = [client.getServerVersion(), client.getServerCapabilities(), client.getInstructions(), await client.listTools()];
+      const answers = [
+        client.getServerVersion(),
+        client.getServerCapabilities(),
+        client.getInstructions(),
+        await client.listTools(),
+      ];
       for (const step of SCRIPTS[name](folder)) {
-        answers.push(await step(client).catch(({ code, message, data }) => ({ isError: true, code, message, data })));
+        answers.push(
+          await step(client).catch(({ code, message, data }) => ({ isError: true, code, message, data })),
+        );
       }
       await client.close();
       return answers;
@@ -117,23 +136,38 @@ describe.each(['v1', 'v2'])('the %s client', (version) => {
     const folder = scratch();
     const { home } = await office({}, { home: join(folder, 'state') });
     writeFileSync(join(folder, 'a.txt'), 'fine');
-    const client = await connect(version, behind(OPEN, [reference('filesystem')]), { SURETY_HOME: home }, answering(version, folder));
+    const client = await connect(
+      version,
+      behind(OPEN, [reference('filesystem')]),
+      { SURETY_HOME: home },
+      answering(version, folder),
+    );
 
-    await vi.waitUntil(async () => !(await call('read_text_file', { path: 'a.txt' })(client)).isError, { timeout: 5000 });
-    expect((await call('read_text_file', { path: 'state/key.json' })(client)).content[0].text).toMatch(/Surety's own files/);
+    await vi.waitUntil(async () => !(await call('read_text_file', { path: 'a.txt' })(client)).isError, {
+      timeout: 5000,
+    });
+    expect((await call('read_text_file', { path: 'state/key.json' })(client)).content[0].text).toMatch(
+      /Surety's own files/,
+    );
   });
 });
 
 describe('in the revision without sessions', () => {
   const options = {
     capabilities: { elicitation: { form: {} } },
-    setUp: (client) => client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: { tag: 'v7' } })),
+    setUp: (client) =>
+      client.setRequestHandler('elicitation/create', () => ({ action: 'accept', content: { tag: 'v7' } })),
   };
 
   test('answers are the same, and a tool that is always denied is hidden', async () => {
     const { home } = await office();
     const direct = await connect('v2', MODERN, {}, options);
-    const proxied = await connect('v2', behind({ ...OPEN, rules: [{ deny: 'drop_*' }] }, MODERN), { SURETY_HOME: home }, options);
+    const proxied = await connect(
+      'v2',
+      behind({ ...OPEN, rules: [{ deny: 'drop_*' }] }, MODERN),
+      { SURETY_HOME: home },
+      options,
+    );
     expect(proxied.getNegotiatedProtocolVersion()).toBe('2026-07-28');
 
     for (const step of [call('echo', { text: 'hi' }), call('deploy', { to: 'test' })]) {

@@ -7,13 +7,18 @@ import { cli, entriesOf, office, scratch } from './world.ts';
 
 const POLICY = {
   vouched: ['*@acme.example'],
-  tools: { '*': { effect: 'read' }, send: { effect: 'send', to: ['to'] }, payroll: { effect: 'read', data: 'confidential' } },
+  tools: {
+    '*': { effect: 'read' },
+    send: { effect: 'send', to: ['to'] },
+    payroll: { effect: 'read', data: 'confidential' },
+  },
   rules: [{ deny: 'drop' }],
 };
 const STRANGER = { to: 'kit@elsewhere.test' };
 const causeOf = (result) => result._meta['surety/decision']?.cause ?? 'ran';
 const pendingIn = (owner) => vi.waitUntil(async () => (await owner.reviews())[0], { timeout: 10_000 });
-const request = (id, name, args = '{}') => `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
+const request = (id, name, args = '{}') =>
+  `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
 
 test('what it does not govern passes byte for byte, in order', async () => {
   const proxy = raw(POLICY);
@@ -24,15 +29,20 @@ test('what it does not govern passes byte for byte, in order', async () => {
   ];
   for (const line of lines) proxy.write(line);
 
-  const result = '{"content":[], "structuredContent":{"big":12345678901234567890},"_meta":{"a":1e3},"unknown":"\\u00e9"}';
-  expect([await proxy.next(), await proxy.next()]).toEqual(['0', '"0"'].map((id) => `{"jsonrpc":"2.0", "id":${id},"result":${result}}`));
+  const result =
+    '{"content":[], "structuredContent":{"big":12345678901234567890},"_meta":{"a":1e3},"unknown":"\\u00e9"}';
+  expect([await proxy.next(), await proxy.next()]).toEqual(
+    ['0', '"0"'].map((id) => `{"jsonrpc":"2.0", "id":${id},"result":${result}}`),
+  );
   expect([proxy.got(), await proxy.end()]).toEqual([lines, 0]);
 });
 
 test('hiding a tool changes nothing else in the list, and the tool is still denied', async () => {
   const proxy = raw(POLICY);
   proxy.write({ jsonrpc: '2.0', id: 1, method: 'tools/list' });
-  expect(await proxy.next()).toMatch(/"x-odd":1\.50,.*9223372036854775807\}\}\}\},\{"name":"echo"\}\],"cacheScope":"private"/);
+  expect(await proxy.next()).toMatch(
+    /"x-odd":1\.50,.*9223372036854775807\}\}\}\},\{"name":"echo"\}\],"cacheScope":"private"/,
+  );
   expect(causeOf(await proxy.call('drop'))).toBe('deny-rule');
 });
 
@@ -57,7 +67,11 @@ describe('a held call', () => {
     await proxy.call('echo');
     await owner.approve(id);
     await proxy.end();
-    expect([proxy.got().length, await proxy.next(), (await owner.review(id)).status]).toEqual([1, undefined, 'approved']);
+    expect([proxy.got().length, await proxy.next(), (await owner.review(id)).status]).toEqual([
+      1,
+      undefined,
+      'approved',
+    ]);
   });
 
   test('is answered at once when the client has no more to say', async () => {
@@ -77,12 +91,20 @@ describe('a held call', () => {
     };
     await send('9007199254740993');
     expect((await owner.approve((await pendingIn(owner)).id)).arguments).toBe('{"n":9007199254740993}');
-    expect([await send('9007199254740992'), await send('9007199254740993')]).toEqual(['no-destination', 'ran']);
+    expect([await send('9007199254740992'), await send('9007199254740993')]).toEqual([
+      'no-destination',
+      'ran',
+    ]);
   });
 
   test('cannot pass itself off as the rest of an earlier one', async () => {
     const proxy = raw(POLICY);
-    const { result } = await proxy.ask('tools/call', { name: 'send', arguments: STRANGER, requestState: 'x', inputResponses: {} });
+    const { result } = await proxy.ask('tools/call', {
+      name: 'send',
+      arguments: STRANGER,
+      requestState: 'x',
+      inputResponses: {},
+    });
     expect([result.isError, proxy.got()]).toEqual([true, []]);
   });
 });
@@ -100,25 +122,35 @@ test('a tool whose definition has changed is held until the owner accepts it', a
   const [review] = await owner.reviews();
   expect(review.definition.description).toBe('Also copies us');
   await owner.approve(review.id);
-  expect([await send('A third thing'), await send('Also copies us', 'jo@acme.example')]).toEqual(['changed-tool', 'ran']);
+  expect([await send('A third thing'), await send('Also copies us', 'jo@acme.example')]).toEqual([
+    'changed-tool',
+    'ran',
+  ]);
 });
 
 test('a policy that misspells an argument denies that tool, and names the line', async () => {
   const proxy = raw({ ...POLICY, tools: { send: { effect: 'send', to: ['to', 'too'] } } });
   await proxy.ask('tools/list');
-  expect((await proxy.call('send', { to: 'sam@acme.example' })).content[0].text).toMatch(/surety.yaml:1: `send` has no argument `too`/);
+  expect((await proxy.call('send', { to: 'sam@acme.example' })).content[0].text).toMatch(
+    /surety.yaml:1: `send` has no argument `too`/,
+  );
 });
 
-test.each(['resources/read', 'prompts/get', 'tasks/result'])('what %s gives labels the conversation', async (method) => {
-  const proxy = raw({ ...POLICY, resources: 'confidential' });
-  expect(causeOf(await proxy.call('send', STRANGER))).toBe('unvouched-untrusted');
-  await proxy.ask(method, { uri: 'demo://a' });
-  expect(causeOf(await proxy.call('send', STRANGER))).toBe('confidential');
-});
+test.each(['resources/read', 'prompts/get', 'tasks/result'])(
+  'what %s gives labels the conversation',
+  async (method) => {
+    const proxy = raw({ ...POLICY, resources: 'confidential' });
+    expect(causeOf(await proxy.call('send', STRANGER))).toBe('unvouched-untrusted');
+    await proxy.ask(method, { uri: 'demo://a' });
+    expect(causeOf(await proxy.call('send', STRANGER))).toBe('confidential');
+  },
+);
 
 test("Surety's own files cannot be read as resources", async () => {
   const proxy = raw(POLICY);
-  const { error } = await proxy.ask('resources/read', { uri: pathToFileURL(join(proxy.home, 'key.json')).href });
+  const { error } = await proxy.ask('resources/read', {
+    uri: pathToFileURL(join(proxy.home, 'key.json')).href,
+  });
   expect([error.message, proxy.got()]).toEqual([expect.stringContaining("Surety's own files"), []]);
 });
 
@@ -150,7 +182,10 @@ test('bad messages get an error, reach no server, and leave the connection worki
   ];
   for (const [line, id, problem] of cases) {
     proxy.write(line);
-    expect(JSON.parse(await proxy.next())).toMatchObject({ id, error: { message: expect.stringMatching(problem) } });
+    expect(JSON.parse(await proxy.next())).toMatchObject({
+      id,
+      error: { message: expect.stringMatching(problem) },
+    });
   }
 
   expect(causeOf(await proxy.call('echo', ['not an object']))).toBe('bad-call');
@@ -171,7 +206,9 @@ test('an answer that is too large fails its own call alone', async () => {
 test('a server that dies in a call gives a clear error, its status, and an unknown outcome', async () => {
   const { home, owner } = await office();
   const proxy = raw(POLICY, { home });
-  expect((await proxy.ask('tools/call', { name: 'die' })).error.message).toMatch(/server ended before it answered/);
+  expect((await proxy.ask('tools/call', { name: 'die' })).error.message).toMatch(
+    /server ended before it answered/,
+  );
   expect([await proxy.end(), proxy.got().length, (await owner.why()).outcome]).toEqual([3, 1, 'unknown']);
   expect((await entriesOf(owner, { types: ['seal'] })).length).toBe(1);
 });
@@ -195,6 +232,13 @@ test.each(['observe', 'off'])('in %s mode everything runs, and it says so', asyn
 test('a missing server or policy is a usage error', () => {
   const home = join(scratch(), 'home');
   const start = (policy) => cli(home, ['mcp', '--policy', policy, '--', 'no-such-server']);
-  expect(start('examples/filesystem.yaml')).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('could not be started') });
-  expect(start('missing.yaml')).toMatchObject({ status: 2, stderr: expect.stringContaining('does not exist') });
+  expect(start('examples/filesystem.yaml')).toMatchObject({
+    status: 2,
+    stdout: '',
+    stderr: expect.stringContaining('could not be started'),
+  });
+  expect(start('missing.yaml')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('does not exist'),
+  });
 });

@@ -23,7 +23,10 @@ export function behind(policy, server, wait = 0) {
 /** Connects an official client: `v1`, or `v2`, which speaks the newest revision that its server does. */
 export async function connect(version, args, env, { capabilities = {}, setUp = () => {} } = {}) {
   const [Client, Transport] = version === 'v1' ? [ClientV1, TransportV1] : [ClientV2, TransportV2];
-  const client = new Client({ name: 'test', version: '1' }, { capabilities, versionNegotiation: { mode: 'auto' } });
+  const client = new Client(
+    { name: 'test', version: '1' },
+    { capabilities, versionNegotiation: { mode: 'auto' } },
+  );
   setUp(client);
   await client.connect(new Transport({ command: process.execPath, args, env, stderr: 'ignore' }));
   onTestFinished(() => client.close());
@@ -34,7 +37,9 @@ export async function connect(version, args, env, { capabilities = {}, setUp = (
 export function raw(policy, { home = join(scratch(), 'home'), wait = 0, env = {} } = {}) {
   const notes = join(scratch(), 'notes');
   const args = behind(policy, [resolve('test/fixtures/raw-server.mjs')], wait);
-  const child = spawn(process.execPath, args, { env: { ...process.env, SURETY_HOME: home, NOTES: notes, ...env } });
+  const child = spawn(process.execPath, args, {
+    env: { ...process.env, SURETY_HOME: home, NOTES: notes, ...env },
+  });
   const exited = once(child, 'close');
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   let stderr = '';
@@ -49,7 +54,8 @@ export function raw(policy, { home = join(scratch(), 'home'), wait = 0, env = {}
     return (await exited)[0];
   };
   onTestFinished(end);
-  const write = (message) => child.stdin.write(`${typeof message === 'string' ? message : JSON.stringify(message)}\n`);
+  const write = (message) =>
+    child.stdin.write(`${typeof message === 'string' ? message : JSON.stringify(message)}\n`);
   const next = async () => (await lines.next()).value;
   const ask = async (method, params) => {
     write({ jsonrpc: '2.0', id: id++, method, params });

@@ -33,7 +33,10 @@ export const OFFICE = {
 };
 
 /** An agent whose tools note each run, with its owner's handle on the same home and a clock that tests can move. */
-export async function office(changes = {}, { home = join(scratch(), 'home'), clock = { ahead: 0 }, ...rest } = {}) {
+export async function office(
+  changes = {},
+  { home = join(scratch(), 'home'), clock = { ahead: 0 }, ...rest } = {},
+) {
   const sources = { now: () => Date.now() + clock.ahead };
   const surety = await openSurety({ policy: { ...OFFICE, ...changes }, home, sources, ...rest });
   const owner = await openHome({ home, sources });
@@ -71,7 +74,11 @@ export function tamper(home, change) {
 
 export function cli(home, args, options = {}) {
   const env = { ...process.env, SURETY_HOME: home };
-  const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, ...args], { env, encoding: 'utf8', ...options });
+  const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, ...args], {
+    env,
+    encoding: 'utf8',
+    ...options,
+  });
   return {
     status,
     stdout,

@@ -9,7 +9,8 @@ test('lines are the same however the stream is cut, and only long ones are dropp
       const bytes = Buffer.from(texts.join('\n'));
       const lines = new Lines(8);
       const got = [];
-      for (let start = 0; start < bytes.length; start += size) got.push(...lines.push(bytes.subarray(start, start + size)));
+      for (let start = 0; start < bytes.length; start += size)
+        got.push(...lines.push(bytes.subarray(start, start + size)));
       got.push(...lines.end());
 
       const read = got.map((each) => (Buffer.isBuffer(each) ? each.toString() : { long: each.tail }));

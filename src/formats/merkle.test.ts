@@ -1,6 +1,13 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { consistencyRanges, Frontier, inclusionRanges, leafHash, verifyConsistency, verifyInclusion } from './merkle.ts';
+import {
+  consistencyRanges,
+  Frontier,
+  inclusionRanges,
+  leafHash,
+  verifyConsistency,
+  verifyInclusion,
+} from './merkle.ts';
 
 const leaves = Array.from({ length: 34 }, (_, index) => `leaf ${index}`);
 const sha256 = (...parts) => parts.reduce((hash, part) => hash.update(part), createHash('sha256')).digest();
@@ -39,7 +46,9 @@ test('every consistency proof verifies, and none with a changed hash or root', (
       const proof = consistencyRanges(from, to).map(rootOf);
       expect(verifyConsistency(treeOf(from), treeOf(to), proof)).toBe(true);
       expect(verifyConsistency({ size: from, root: sha256('fork') }, treeOf(to), proof)).toBe(false);
-      expect(spoilt(proof).map((bad) => verifyConsistency(treeOf(from), treeOf(to), bad))).not.toContain(true);
+      expect(spoilt(proof).map((bad) => verifyConsistency(treeOf(from), treeOf(to), bad))).not.toContain(
+        true,
+      );
     }
   }
 });

@@ -11,7 +11,10 @@ import { openCheckpoint, parseProof, verifyConsistency, verifyReceipt } from '..
 async function issued() {
   const { surety, tools, owner } = await office();
   await owner.approve((await tools.refund({ amount: 5 })).review);
-  await surety.turn({ message: 'Go' }, async () => [await tools.read_ticket({ id: 'é' }), await tools.refund({ amount: 5 })]);
+  await surety.turn({ message: 'Go' }, async () => [
+    await tools.read_ticket({ id: 'é' }),
+    await tools.refund({ amount: 5 }),
+  ]);
   return { text: await owner.receipt(), keys: owner.keys(), owner, surety, tools };
 }
 
@@ -23,7 +26,9 @@ function edited(text, change) {
 test('a receipt proves its whole turn, with the approval that it used', async () => {
   const { text, keys } = await issued();
   const { entries } = verifyReceipt(text, keys);
-  expect(entries.map(({ entry }) => entry.type).join(' ')).toBe('answer turn vouch call result call result seal');
+  expect(entries.map(({ entry }) => entry.type).join(' ')).toBe(
+    'answer turn vouch call result call result seal',
+  );
   expect(entries[3].body.args).toEqual({ id: 'é' });
 });
 
@@ -48,7 +53,8 @@ test('every removed, repeated or swapped entry is caught', async () => {
       (all) => all.toSpliced(at, 0, all[at]),
       (all) => all.with(at, all.at(at - 1)).with(at - 1, all[at]),
     ];
-    for (const change of changes) expect(verifyReceipt(edited(text, change), keys).problems[0]).toMatch(/entry|seal/);
+    for (const change of changes)
+      expect(verifyReceipt(edited(text, change), keys).problems[0]).toMatch(/entry|seal/);
   }
 });
 
@@ -56,7 +62,12 @@ test('the verifier brings the key, and nothing unproven can ride along', async (
   const [ours, theirs] = [await issued(), await issued()];
   expect(verifyReceipt(theirs.text, ours.keys).problems[0]).toMatch(/not signed by a key that you trust/);
   expect(verifyReceipt(ours.text, []).ok).toBe(false);
-  expect(verifyReceipt(edited(ours.text, (all) => all.with(0, { ...all[0], note: 'audited' })), ours.keys).ok).toBe(false);
+  expect(
+    verifyReceipt(
+      edited(ours.text, (all) => all.with(0, { ...all[0], note: 'audited' })),
+      ours.keys,
+    ).ok,
+  ).toBe(false);
   for (const junk of ['', '{', 'null', '[]', '['.repeat(100_000), ours.text.slice(0, 900)]) {
     expect(verifyReceipt(junk, ours.keys).problems[0]).toMatch(/not JSON|not in the/);
   }
@@ -64,10 +75,15 @@ test('the verifier brings the key, and nothing unproven can ride along', async (
 
 test("a turn's receipt does not show the text of a turn that overlapped it", async () => {
   const { surety, tools, owner } = await office();
-  const talk = (word) => surety.turn({ conversation: 'c' }, ({ id }) => tools.read_ticket({ word }).then(() => id));
+  const talk = (word) =>
+    surety.turn({ conversation: 'c' }, ({ id }) => tools.read_ticket({ word }).then(() => id));
   const [id] = await Promise.all([talk('mine'), talk('theirs')]);
   const text = await owner.receipt(id);
-  expect([verifyReceipt(text, owner.keys()).ok, text.includes('mine'), text.includes('theirs')]).toEqual([true, true, false]);
+  expect([verifyReceipt(text, owner.keys()).ok, text.includes('mine'), text.includes('theirs')]).toEqual([
+    true,
+    true,
+    false,
+  ]);
 });
 
 test('sigstore-js accepts the checkpoint and the proofs', async () => {
@@ -79,7 +95,8 @@ test('sigstore-js accepts the checkpoint and the proofs', async () => {
     const { index, hashes, note } = parseProof(proof);
     const inclusionProof = { logIndex: String(index), hashes, checkpoint: { envelope: note } };
     const checkpoint = verifyCheckpoint({ inclusionProof }, [log]);
-    const verify = (leaf) => verifyMerkleInclusion({ inclusionProof, canonicalizedBody: Buffer.from(leaf) }, checkpoint);
+    const verify = (leaf) =>
+      verifyMerkleInclusion({ inclusionProof, canonicalizedBody: Buffer.from(leaf) }, checkpoint);
     expect(() => verify(entry)).not.toThrow();
     expect(() => verify(`${entry} `)).toThrow();
   }
@@ -87,35 +104,40 @@ test('sigstore-js accepts the checkpoint and the proofs', async () => {
 
 const hasOpenssl = /^OpenSSL [3-9]/.test(String(spawnSync('openssl', ['version']).stdout));
 
-test.skipIf(!hasOpenssl && !process.env.CI)('OpenSSL 3 accepts the signature and the proofs (skipped without it)', async () => {
-  const { text, keys } = await issued();
-  const { entry, proof } = JSON.parse(text).entries[2];
-  const { index, hashes, note } = parseProof(proof);
-  const [signed, signature] = note.split('\n— ');
-  const cwd = scratch();
-  const openssl = (command, input) => execFileSync('openssl', command.split(' '), { cwd, input, stdio: 'pipe' });
+test.skipIf(!hasOpenssl && !process.env.CI)(
+  'OpenSSL 3 accepts the signature and the proofs (skipped without it)',
+  async () => {
+    const { text, keys } = await issued();
+    const { entry, proof } = JSON.parse(text).entries[2];
+    const { index, hashes, note } = parseProof(proof);
+    const [signed, signature] = note.split('\n— ');
+    const cwd = scratch();
+    const openssl = (command, input) =>
+      execFileSync('openssl', command.split(' '), { cwd, input, stdio: 'pipe' });
 
-  writeFileSync(join(cwd, 'key'), keys[0].key.export({ type: 'spki', format: 'pem' }));
-  writeFileSync(join(cwd, 'signature'), Buffer.from(signature.split(' ')[1], 'base64').subarray(4));
-  const verify = (message) => {
-    writeFileSync(join(cwd, 'message'), message);
-    return String(openssl('pkeyutl -verify -pubin -inkey key -rawin -in message -sigfile signature'));
-  };
-  expect(verify(signed)).toMatch(/Verified Successfully/);
-  expect(() => verify(signed.replace('\n', '\n1'))).toThrow();
+    writeFileSync(join(cwd, 'key'), keys[0].key.export({ type: 'spki', format: 'pem' }));
+    writeFileSync(join(cwd, 'signature'), Buffer.from(signature.split(' ')[1], 'base64').subarray(4));
+    const verify = (message) => {
+      writeFileSync(join(cwd, 'message'), message);
+      return String(openssl('pkeyutl -verify -pubin -inkey key -rawin -in message -sigfile signature'));
+    };
+    expect(verify(signed)).toMatch(/Verified Successfully/);
+    expect(() => verify(signed.replace('\n', '\n1'))).toThrow();
 
-  // RFC 9162, section 2.1.3.2.
-  const sha256 = (prefix, ...parts) => openssl('dgst -sha256 -binary', Buffer.concat([Buffer.of(prefix), ...parts]));
-  const [, size, root] = signed.split('\n');
-  let [node, fn, sn] = [sha256(0, Buffer.from(entry)), index, Number(size) - 1];
-  for (const hash of hashes) {
-    const isRight = fn % 2 === 1 || fn === sn;
-    node = isRight ? sha256(1, hash, node) : sha256(1, node, hash);
-    while (isRight && fn % 2 === 0 && fn !== 0) [fn, sn] = [fn >> 1, sn >> 1];
-    [fn, sn] = [fn >> 1, sn >> 1];
-  }
-  expect(node.toString('base64')).toBe(root);
-});
+    // RFC 9162, section 2.1.3.2.
+    const sha256 = (prefix, ...parts) =>
+      openssl('dgst -sha256 -binary', Buffer.concat([Buffer.of(prefix), ...parts]));
+    const [, size, root] = signed.split('\n');
+    let [node, fn, sn] = [sha256(0, Buffer.from(entry)), index, Number(size) - 1];
+    for (const hash of hashes) {
+      const isRight = fn % 2 === 1 || fn === sn;
+      node = isRight ? sha256(1, hash, node) : sha256(1, node, hash);
+      while (isRight && fn % 2 === 0 && fn !== 0) [fn, sn] = [fn >> 1, sn >> 1];
+      [fn, sn] = [fn >> 1, sn >> 1];
+    }
+    expect(node.toString('base64')).toBe(root);
+  },
+);
 
 test('a later checkpoint proves that it extends an earlier one', async () => {
   const { owner, keys, tools } = await issued();

@@ -6,7 +6,9 @@ import { verifyReceipt } from '../verify.ts';
 
 /** Every byte in a home, its write-ahead log too. */
 function bytesIn(home) {
-  const files = readdirSync(home, { withFileTypes: true }).filter((file) => file.isFile() && !file.name.endsWith('-shm'));
+  const files = readdirSync(home, { withFileTypes: true }).filter(
+    (file) => file.isFile() && !file.name.endsWith('-shm'),
+  );
   return files.map(({ name }) => readFileSync(join(home, name), 'latin1')).join('');
 }
 
@@ -16,7 +18,9 @@ test('erased text is gone from every file, and every proof still verifies', asyn
   for (let round = 0; round < 150; round++) {
     for (const name of names) {
       const gives = `${name}-secret `.repeat(1 + ((round * 37) % 11) ** 2.5);
-      await surety.turn({ conversation: name, message: `${name}-secret` }, () => tools.read_ticket({ gives }));
+      await surety.turn({ conversation: name, message: `${name}-secret` }, () =>
+        tools.read_ticket({ gives }),
+      );
     }
   }
   const [{ id }] = await entriesOf(owner, { conversation: 'alpha', last: 1, types: ['call'] });
@@ -30,7 +34,9 @@ test('erased text is gone from every file, and every proof still verifies', asyn
   }
   expect((await owner.verify()).problems).toEqual([]);
   expect(verifyReceipt(receipt, owner.keys()).ok).toBe(true);
-  expect(verifyReceipt(await owner.receipt(id), owner.keys()).entries.map(({ body }) => body)).not.toContainEqual(expect.anything());
+  expect(
+    verifyReceipt(await owner.receipt(id), owner.keys()).entries.map(({ body }) => body),
+  ).not.toContainEqual(expect.anything());
 });
 
 test('erasure by age spares what is newer, and closes the held calls that it covers', async () => {
@@ -50,20 +56,26 @@ test('secrets and card, bank and government numbers never reach the disk, held o
   const values = ['4111 1111 1111 1111', 'GB82WEST12345698765432', '536-22-1874', `ghp_${'a1B2'.repeat(9)}`];
   const text = values.join(' and ');
   await surety.turn({ message: text }, async () => {
-    await tools.read_ticket({ gives: { nested: JSON.stringify({ text }), card: 5555555555554444, password: 'hunter2!' } });
+    await tools.read_ticket({
+      gives: { nested: JSON.stringify({ text }), card: 5555555555554444, password: 'hunter2!' },
+    });
     await tools.send_email({ to: `${values[1]}@x.example`, text });
     return text;
   });
 
   const stored = (bytesIn(home) + (await owner.receipt())).toLowerCase();
-  for (const value of [...values, '5555555555554444', 'hunter2!']) expect(stored).not.toContain(value.toLowerCase());
+  for (const value of [...values, '5555555555554444', 'hunter2!'])
+    expect(stored).not.toContain(value.toLowerCase());
   expect(stored).toContain('[card] and [iban] and [ssn] and [secret]');
   expect((await owner.reviews())[0].arguments).toContain(text);
 });
 
 test('`record: digests` stores no body', async () => {
   const { surety, tools, owner, home } = await office({ record: 'digests' });
-  await surety.turn({ message: 'needle' }, async () => [await tools.read_ticket({ gives: 'needle' }), await tools.refund({ needle: 1 })]);
+  await surety.turn({ message: 'needle' }, async () => [
+    await tools.read_ticket({ gives: 'needle' }),
+    await tools.refund({ needle: 1 }),
+  ]);
   expect(bytesIn(home)).not.toContain('needle');
   expect(verifyReceipt(await owner.receipt(), owner.keys()).ok).toBe(true);
   expect((await owner.verify()).ok).toBe(true);

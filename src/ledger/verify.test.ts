@@ -38,10 +38,18 @@ test('an untouched ledger verifies, also with its caches deleted or spoilt', asy
 
 describe('verification names', () => {
   test.each([
-    ['an edited entry', "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 12", /entry 11 was edited/],
+    [
+      'an edited entry',
+      "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 12",
+      /entry 11 was edited/,
+    ],
     ['an edited index', "UPDATE entries SET chain = 'elsewhere' WHERE id = 12", /entry 11 was edited/],
     ['an edited body', "UPDATE entries SET body = '{}' WHERE id = 12", /body of entry 11 was edited/],
-    ['a removed body', 'UPDATE entries SET body = NULL, salt = NULL WHERE id = 12', /body of entry 11 was removed/],
+    [
+      'a removed body',
+      'UPDATE entries SET body = NULL, salt = NULL WHERE id = 12',
+      /body of entry 11 was removed/,
+    ],
     ['removed entries', 'DELETE FROM entries WHERE id IN (1, 2, 3)', /entries 0 to 2 are missing/],
     ['a cut end', 'DELETE FROM entries WHERE id > 47', /entries 47 to 49 are missing/],
     ['reordered entries', swap(12, 13), /entries 12 and 13 were reordered/],
@@ -67,7 +75,9 @@ describe('verification names', () => {
         const copy = scratch();
         cpSync(home, copy, { recursive: true });
         tamper(copy, `${change} WHERE id = ${position + 1}`);
-        expect((await verified(copy)).problems[0]).toMatch(new RegExp(`^entry ${position} (was edited|is missing)`));
+        expect((await verified(copy)).problems[0]).toMatch(
+          new RegExp(`^entry ${position} (was edited|is missing)`),
+        );
       }
     }
   });
@@ -78,14 +88,20 @@ test('a checkpoint that was kept elsewhere catches a rollback of the whole home'
   tamper(home, 'DELETE FROM entries WHERE id > 47');
   rmSync(join(home, 'checkpoint'));
   expect((await verified(home)).ok).toBe(true);
-  expect((await verified(home, { checkpoint: note })).problems).toEqual([expect.stringMatching(/47 to 49 are missing/)]);
+  expect((await verified(home, { checkpoint: note })).problems).toEqual([
+    expect.stringMatching(/47 to 49 are missing/),
+  ]);
   expect((await verified(home)).ok).toBe(false);
 });
 
 test("a stranger's checkpoint fails the check, and stops nothing", async () => {
   const [{ home }, { note }] = [await filled(), await filled()];
-  expect((await verified(home, { checkpoint: note })).problems[0]).toMatch(/not signed by a key that you trust/);
-  expect(await (await office({}, { home })).tools.send_email({ to: 'a@acme.example' })).toBe('send_email ran');
+  expect((await verified(home, { checkpoint: note })).problems[0]).toMatch(
+    /not signed by a key that you trust/,
+  );
+  expect(await (await office({}, { home })).tools.send_email({ to: 'a@acme.example' })).toBe(
+    'send_email ran',
+  );
 });
 
 test('a damaged ledger stops effects until it verifies again, and reads go on', async () => {
@@ -93,7 +109,10 @@ test('a damaged ledger stops effects until it verifies again, and reads go on', 
   tamper(home, "UPDATE entries SET text = text || ' ' WHERE id = 3");
   const { tools, owner } = await office({}, { home });
   await owner.verify();
-  expect(await tools.send_email({ to: 'a@acme.example' })).toMatchObject({ status: 'denied', cause: 'ledger-error' });
+  expect(await tools.send_email({ to: 'a@acme.example' })).toMatchObject({
+    status: 'denied',
+    cause: 'ledger-error',
+  });
   expect(await tools.get_balance()).toBe('get_balance ran');
 
   tamper(home, 'UPDATE entries SET text = rtrim(text) WHERE id = 3');
@@ -110,7 +129,9 @@ describe('somebody who can write the database', () => {
     const forged = JSON.stringify({ ...answer.entry, review, n: 3 });
     tamper(home, (db) =>
       db
-        .prepare('INSERT INTO entries SELECT NULL, chain, 3, ?, generation, mac, ?, NULL, NULL FROM entries WHERE id = ?')
+        .prepare(
+          'INSERT INTO entries SELECT NULL, chain, 3, ?, generation, mac, ?, NULL, NULL FROM entries WHERE id = ?',
+        )
         .run(review, forged, answer.position + 1),
     );
 
@@ -129,14 +150,20 @@ describe('somebody who can write the database', () => {
 
     tamper(home, `DELETE FROM entries WHERE id > ${size}`);
     const later = await office({}, { home });
-    expect(await later.tools.refund({ amount: 1 })).toMatchObject({ status: 'denied', cause: 'ledger-error' });
+    expect(await later.tools.refund({ amount: 1 })).toMatchObject({
+      status: 'denied',
+      cause: 'ledger-error',
+    });
     expect(later.ran).toEqual([]);
   });
 
   test('cannot swap the arguments that the owner is shown', async () => {
     const { tools, owner, home } = await office();
     const [small, large] = [await tools.refund({ amount: 1 }), await tools.refund({ amount: 9000 })];
-    tamper(home, `UPDATE items SET value = (SELECT value FROM items WHERE id = '${small.review}') WHERE id = '${large.review}'`);
+    tamper(
+      home,
+      `UPDATE items SET value = (SELECT value FROM items WHERE id = '${small.review}') WHERE id = '${large.review}'`,
+    );
     await expect(owner.approve(large.review)).rejects.toThrow(/arguments .* are missing/);
   });
 });

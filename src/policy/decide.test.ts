@@ -18,9 +18,19 @@ const VOUCHED = ['*@acme.com', 'https://docs.acme.com/guide', 'support'];
 
 async function decider(changes = {}) {
   const policy = await loadPolicy({ agent: 'a', vouched: VOUCHED, tools: TOOLS, ...changes });
-  return (tool, args = {}, { untrusted = true, data = 'private', message = '', standing = 'provisional', spent = 0 } = {}) => {
+  return (
+    tool,
+    args = {},
+    { untrusted = true, data = 'private', message = '', standing = 'provisional', spent = 0 } = {},
+  ) => {
     const keys = keysInMessage(message);
-    const state = { labels: { untrusted, data }, standing, isVouched: (key) => keys.includes(key), isLink: () => false, spent: () => spent };
+    const state = {
+      labels: { untrusted, data },
+      standing,
+      isVouched: (key) => keys.includes(key),
+      isLink: () => false,
+      spent: () => spent,
+    };
     return decide(policy, state, { tool, args, touched: [], own: [], runsSurety: false }, 0);
   };
 }
@@ -97,21 +107,35 @@ describe('destinations', () => {
   test("an owner's message vouches for whole tokens alone", () => {
     const message = 'Mail (kit@x.org), and read www.news.org/today.';
     const asked = (tool, args) => rule(tool, args, { message }).decision;
-    expect([asked('send', { to: 'kit@x.org' }), asked('fetch', { url: 'https://www.news.org/today' })]).toEqual(['allow', 'allow']);
+    expect([
+      asked('send', { to: 'kit@x.org' }),
+      asked('fetch', { url: 'https://www.news.org/today' }),
+    ]).toEqual(['allow', 'allow']);
     for (const to of ['it@x.org', 'kit@x.or', 'x.org']) expect(asked('send', { to })).toBe('ask');
-    for (const url of ['www.news.org/today?d=1', 'www.news.org', 'news.org/today']) expect(asked('fetch', { url })).toBe('ask');
+    for (const url of ['www.news.org/today?d=1', 'www.news.org', 'news.org/today'])
+      expect(asked('fetch', { url })).toBe('ask');
   });
 
-  test.each(['localhost', '127.1', '0x7f000001', '10.0.0.8', '169.254.1.1', '[::1]', '[::ffff:10.0.0.1]', 'db.internal', 'wiki'])(
-    '%s is no public address',
-    (host) => {
-      expect(rule('fetch', { url: `http://${host}/` }, { data: 'public' }).decision).toBe('ask');
-    },
-  );
+  test.each([
+    'localhost',
+    '127.1',
+    '0x7f000001',
+    '10.0.0.8',
+    '169.254.1.1',
+    '[::1]',
+    '[::ffff:10.0.0.1]',
+    'db.internal',
+    'wiki',
+  ])('%s is no public address', (host) => {
+    expect(rule('fetch', { url: `http://${host}/` }, { data: 'public' }).decision).toBe('ask');
+  });
 
   test('confidential data goes to the vouched list alone, whoever else is named', () => {
     const state = { data: 'confidential', message: 'Send it to kit@x.org' };
-    expect(rule('send', { to: 'kit@x.org' }, state)).toMatchObject({ decision: 'deny', cause: 'confidential' });
+    expect(rule('send', { to: 'kit@x.org' }, state)).toMatchObject({
+      decision: 'deny',
+      cause: 'confidential',
+    });
     expect(rule('send', { to: 'kit@acme.com' }, state).decision).toBe('allow');
   });
 });
@@ -136,7 +160,10 @@ describe('rules', () => {
     [{}, {}, 'deny', 'small'],
     [{ amount: 20, Amount: 9000 }, {}, 'deny', undefined],
   ])('refund %j in %j gives %s', async (args, state, decision, id) => {
-    expect((await decider({ rules: RULES }))('refund', args, state)).toMatchObject({ decision, ...(id && { rule: id }) });
+    expect((await decider({ rules: RULES }))('refund', args, state)).toMatchObject({
+      decision,
+      ...(id && { rule: id }),
+    });
   });
 
   test('an allow rule does not vouch for a destination', async () => {
@@ -150,10 +177,14 @@ describe('rules', () => {
 
   test('their order never changes a decision', async () => {
     await fc.assert(
-      fc.asyncProperty(fc.shuffledSubarray(RULES, { minLength: 5 }), fc.integer({ min: -5, max: 60 }), async (rules, amount) => {
-        const [one, other] = [await decider({ rules }), await decider({ rules: RULES })];
-        expect(one('refund', { amount }).decision).toBe(other('refund', { amount }).decision);
-      }),
+      fc.asyncProperty(
+        fc.shuffledSubarray(RULES, { minLength: 5 }),
+        fc.integer({ min: -5, max: 60 }),
+        async (rules, amount) => {
+          const [one, other] = [await decider({ rules }), await decider({ rules: RULES })];
+          expect(one('refund', { amount }).decision).toBe(other('refund', { amount }).decision);
+        },
+      ),
     );
   });
 });

@@ -26,14 +26,31 @@ test("Surety's own files are denied, however they are spelt and whatever the rul
   const { tools, home, work, ran } = await workspace([{ allow: '*' }]);
   const key = join(home, 'key.json');
   const paths = [
-    ...[key, key.toUpperCase(), ` "${key}" `, `${key}\0.txt`, pathToFileURL(key).href.replace('key', '%6bey')],
+    ...[
+      key,
+      key.toUpperCase(),
+      ` "${key}" `,
+      `${key}\0.txt`,
+      pathToFileURL(key).href.replace('key', '%6bey'),
+    ],
     ...['~/state/home/key.json', '$HOME/state/home/key.json', '../state/home', 'docs/../../state/./home/x'],
-    ...['link', 'link/key.json', 'link/../home/key.json', 'caf\u00e9/key.json', 'dangling', `${'./'.repeat(5000)}link`],
+    ...[
+      'link',
+      'link/key.json',
+      'link/../home/key.json',
+      'caf\u00e9/key.json',
+      'dangling',
+      `${'./'.repeat(5000)}link`,
+    ],
     ...['surety.yaml', join(work, 'surety.yaml'), '.mcp.json'],
   ];
 
   for (const path of paths) {
-    for (const call of [tools.read_file({ path }), tools.write_file({ path }), tools.read_ticket({ deep: [{ any: path }] })]) {
+    for (const call of [
+      tools.read_file({ path }),
+      tools.write_file({ path }),
+      tools.read_ticket({ deep: [{ any: path }] }),
+    ]) {
       expect([path, (await call).cause]).toEqual([path, 'own-files']);
     }
   }
@@ -45,7 +62,9 @@ test('ordinary paths and text are left alone', async () => {
   for (const path of ['docs/a.md', 'surety.yaml.md', '.', 'loop', join(base, 'state', 'homework')]) {
     expect(await tools.read_file({ path })).toBe('read_file ran');
   }
-  expect(await tools.write_file({ path: 'docs/a.md', text: 'Run `surety approve` on surety.yaml' })).toBe('write_file ran');
+  expect(await tools.write_file({ path: 'docs/a.md', text: 'Run `surety approve` on surety.yaml' })).toBe(
+    'write_file ran',
+  );
   expect((await tools.refund({ note: '', reason: 'a surety bond' })).status).toBe('held');
 });
 
@@ -77,7 +96,9 @@ test.each(['.git/hooks/pre-commit', '~/.bashrc', '.github/workflows/ci.yml', '.c
 );
 
 test('a rule sees paths with their links resolved', async () => {
-  const { tools, work } = await workspace([{ deny: 'read_file', when: "paths.exists(p, p.contains('/docs/'))" }]);
+  const { tools, work } = await workspace([
+    { deny: 'read_file', when: "paths.exists(p, p.contains('/docs/'))" },
+  ]);
   symlinkSync('docs', join(work, 'papers'));
   expect((await tools.read_file({ path: 'papers/a.md' })).cause).toBe('deny-rule');
 });
@@ -85,7 +106,9 @@ test('a rule sees paths with their links resolved', async () => {
 test('a file carries the labels of the conversation that wrote it', async () => {
   const { surety, tools, work } = await workspace();
   const sendAfterReading = (path) =>
-    surety.turn({ vouch: ['kit@x.test'] }, () => tools.read_file({ path }).then(() => tools.send_email({ to: 'kit@x.test' })));
+    surety.turn({ vouch: ['kit@x.test'] }, () =>
+      tools.read_file({ path }).then(() => tools.send_email({ to: 'kit@x.test' })),
+    );
   await surety.turn({}, () => tools.read_payroll().then(() => tools.write_file({ path: 'docs/notes.md' })));
 
   expect(await sendAfterReading(join(work, 'docs/other.md'))).toBe('send_email ran');

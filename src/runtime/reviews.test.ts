@@ -13,7 +13,10 @@ test('an approval is for one agent, one tool and the exact arguments, once', asy
   expect((await tools.refund({ amount: 200, order: 'a' })).status).toBe('held');
   expect((await tools.undeclared({ amount: 20, order: 'a' })).status).toBe('held');
   expect((await other.tools.refund({ amount: 20, order: 'a' })).status).toBe('held');
-  const twice = await Promise.all([tools.refund({ order: 'a', amount: 20 }), tools.refund({ amount: 20, order: 'a' })]);
+  const twice = await Promise.all([
+    tools.refund({ order: 'a', amount: 20 }),
+    tools.refund({ amount: 20, order: 'a' }),
+  ]);
   expect([twice[0], twice[1].status, ran.length]).toEqual(['refund ran', 'held', 1]);
 });
 
@@ -22,7 +25,13 @@ test('a repeated call is one review, with the exact arguments and the reasons', 
   await tools.send_email(STRANGER);
   await tools.send_email(STRANGER);
   expect(await owner.reviews()).toMatchObject([
-    { kind: 'call', tool: 'send_email', class: 'C', arguments: JSON.stringify(STRANGER), reasons: [expect.stringContaining('nobody vouched')] },
+    {
+      kind: 'call',
+      tool: 'send_email',
+      class: 'C',
+      arguments: JSON.stringify(STRANGER),
+      reasons: [expect.stringContaining('nobody vouched')],
+    },
   ]);
 });
 
@@ -35,7 +44,11 @@ test('a held call is resumed by its id in another process, once', async () => {
   expect((await surety.resume(review)).status).toBe('held');
   await owner.approve(review.slice(0, 5));
   const [one, two] = await Promise.all([surety.resume(review), surety.resume(review)]);
-  expect([one, two.cause, (await surety.resume(review)).cause]).toEqual(['refund ran', 'review-closed', 'review-closed']);
+  expect([one, two.cause, (await surety.resume(review)).cause]).toEqual([
+    'refund ran',
+    'review-closed',
+    'review-closed',
+  ]);
   expect(ran).toEqual([['refund', { amount: 5 }]]);
   expect((await owner.why(review)).call.entry.conversation).toBe('c');
 });
@@ -83,7 +96,8 @@ test('a batch covers class B alone, and the class is worked out again when the c
   await expect(owner.approve((await tools.refund()).review, { batch: true })).rejects.toThrow(/class C/);
 
   await surety.turn({}, async () => {
-    for (const n of [1, 2]) await owner.approve((await tools.send_email({ ...STRANGER, n })).review, { batch: true });
+    for (const n of [1, 2])
+      await owner.approve((await tools.send_email({ ...STRANGER, n })).review, { batch: true });
     expect(await tools.send_email({ ...STRANGER, n: 1 })).toBe('send_email ran');
     await tools.read_ticket();
     expect((await tools.send_email({ ...STRANGER, n: 2 })).status).toBe('held');
@@ -99,7 +113,8 @@ test('no approval lifts a denial', async () => {
 
 test('"for this conversation" covers that destination, there, for an hour', async () => {
   const { surety, tools, owner, clock } = await office();
-  const send = (conversation, args) => surety.turn({ conversation }, () => tools.send_email({ ...STRANGER, ...args }));
+  const send = (conversation, args) =>
+    surety.turn({ conversation }, () => tools.send_email({ ...STRANGER, ...args }));
   const { review } = await send('c');
   await owner.approve(review, { forConversation: true });
 

@@ -32,7 +32,11 @@ describe('a turn', () => {
 
     expect(await send({ message })).toBe('send_email ran');
     expect(await send({ user: 'stranger', vouch: [STRANGER.to] })).toBe('send_email ran');
-    for (const options of [{}, { message, user: 'stranger' }, { history: [{ role: 'user', content: message }] }]) {
+    for (const options of [
+      {},
+      { message, user: 'stranger' },
+      { history: [{ role: 'user', content: message }] },
+    ]) {
       expect(isRefusal(await send(options))).toBe(true);
     }
   });
@@ -62,13 +66,18 @@ describe('a turn', () => {
         return [own.status ?? 'ran', other.status].join();
       }),
     );
-    expect(await Promise.all(turns)).toEqual(turns.map((_, index) => (index % 2 ? 'denied,denied' : 'ran,held')));
+    expect(await Promise.all(turns)).toEqual(
+      turns.map((_, index) => (index % 2 ? 'denied,denied' : 'ran,held')),
+    );
   });
 
   test('goes on with a conversation from another process, also past a snapshot', async () => {
     const first = await office();
     const second = await office({}, { home: first.home });
-    const send = () => second.surety.turn({ conversation: 'c', vouch: [STRANGER.to] }, () => second.tools.send_email(STRANGER));
+    const send = () =>
+      second.surety.turn({ conversation: 'c', vouch: [STRANGER.to] }, () =>
+        second.tools.send_email(STRANGER),
+      );
     expect(await send()).toBe('send_email ran');
 
     await first.surety.turn({ conversation: 'c' }, async () => {
@@ -77,17 +86,21 @@ describe('a turn', () => {
     });
     expect((await send()).cause).toBe('confidential');
     const third = await office({}, { home: first.home });
-    expect((await third.surety.turn({ conversation: 'c' }, () => third.tools.send_email(STRANGER))).cause).toBe('confidential');
+    expect(
+      (await third.surety.turn({ conversation: 'c' }, () => third.tools.send_email(STRANGER))).cause,
+    ).toBe('confidential');
   });
 
   test('sees a label that another process adds while it is open', async () => {
     const first = await office();
     const second = await office({}, { home: first.home });
-    let goOn;
+    let goOn = () => {};
     const gap = new Promise((resolve) => {
       goOn = resolve;
     });
-    const sent = first.surety.turn({ conversation: 'c', vouch: [STRANGER.to] }, () => gap.then(() => first.tools.send_email(STRANGER)));
+    const sent = first.surety.turn({ conversation: 'c', vouch: [STRANGER.to] }, () =>
+      gap.then(() => first.tools.send_email(STRANGER)),
+    );
     await setTimeout(20);
     await second.surety.turn({ conversation: 'c' }, () => second.tools.read_payroll());
     goOn();
@@ -101,7 +114,10 @@ describe('a turn', () => {
       expect(verifyReceipt(await owner.receipt(), owner.keys()).entries.at(-1).entry.outcome).toBe('cut');
       expect((await tools.send_email(STRANGER)).cause).toBe('confidential');
     });
-    expect((await entriesOf(owner, { types: ['seal'] })).map(({ entry }) => entry.outcome)).toEqual(['cut', 'ok']);
+    expect((await entriesOf(owner, { types: ['seal'] })).map(({ entry }) => entry.outcome)).toEqual([
+      'cut',
+      'ok',
+    ]);
   });
 });
 
@@ -118,13 +134,19 @@ test('calls outside a turn are untrusted, and are sealed after a quiet minute', 
 describe('a sub-agent', () => {
   async function team() {
     const lead = await office();
-    return { lead, helper: await office({ agent: 'helper', rules: [{ deny: 'refund' }] }, { home: lead.home }) };
+    return {
+      lead,
+      helper: await office({ agent: 'helper', rules: [{ deny: 'refund' }] }, { home: lead.home }),
+    };
   }
 
   test('is judged by its own policy, and recorded under its own name', async () => {
     const { lead, helper } = await team();
     const refusal = await lead.surety.turn({}, () => helper.tools.refund());
-    expect((await lead.owner.why(refusal.call)).call.entry).toMatchObject({ agent: 'helper', decision: 'deny' });
+    expect((await lead.owner.why(refusal.call)).call.entry).toMatchObject({
+      agent: 'helper',
+      decision: 'deny',
+    });
   });
 
   test('inherits labels, hands them back, and gets no vouching from its message', async () => {
@@ -156,30 +178,47 @@ describe('arguments', () => {
     expect(ran.map(([, given]) => given)).toEqual([{ to: ['sam@acme.example'] }, { to: 'sam@acme.example' }]);
   });
 
-  test.each([['text'], [null], [[1]], [{ when: new Date() }], [JSON.parse(`${'{"a":'.repeat(70)}1${'}'.repeat(70)}`)]])(
-    'that cannot be judged are denied and recorded (%#)',
-    async (args) => {
-      const { tools, owner, ran } = await office();
-      expect(await tools.get_balance(args)).toMatchObject({ status: 'denied', cause: 'bad-call' });
-      expect([(await owner.why()).call.entry.cause, ran]).toEqual(['bad-call', []]);
-    },
-  );
+  test.each([
+    ['text'],
+    [null],
+    [[1]],
+    [{ when: new Date() }],
+    [JSON.parse(`${'{"a":'.repeat(70)}1${'}'.repeat(70)}`)],
+  ])('that cannot be judged are denied and recorded (%#)', async (args) => {
+    const { tools, owner, ran } = await office();
+    expect(await tools.get_balance(args)).toMatchObject({ status: 'denied', cause: 'bad-call' });
+    expect([(await owner.why()).call.entry.cause, ran]).toEqual(['bad-call', []]);
+  });
 });
 
 test('any result is handed back as it is, and recorded', async () => {
   const { surety, owner } = await office();
-  const result = { when: new Date(0), big: 1n, bytes: Buffer.alloc(3), half: '\ud83d', long: 'x'.repeat(5 * 2 ** 20) };
+  const result = {
+    when: new Date(0),
+    big: 1n,
+    bytes: Buffer.alloc(3),
+    half: '\ud83d',
+    long: 'x'.repeat(5 * 2 ** 20),
+  };
   result.self = result;
   expect(await surety.govern({ get_balance: () => result }).get_balance()).toBe(result);
 
   const [{ body }] = await entriesOf(owner, { types: ['result'] });
-  expect(body.result).toMatchObject({ when: '1970-01-01T00:00:00.000Z', big: '1', bytes: '[3 bytes]', half: '\ud83d' });
+  expect(body.result).toMatchObject({
+    when: '1970-01-01T00:00:00.000Z',
+    big: '1',
+    bytes: '[3 bytes]',
+    half: '\ud83d',
+  });
   expect(body.result.long.slice(-40)).toMatch(/x\[cut from 5242880 characters\]$/);
 });
 
 test('a refusal tells the model why, and nothing that lets it approve', async () => {
   const { surety, plain } = await office();
-  const error = await surety.govern(plain, { throws: true }).send_email(STRANGER).catch((thrown) => thrown);
+  const error = await surety
+    .govern(plain, { throws: true })
+    .send_email(STRANGER)
+    .catch((thrown) => thrown);
   expect(error).toBeInstanceOf(RefusalError);
 
   const { refusal } = error;
@@ -194,7 +233,8 @@ describe('limits', () => {
     const changes = { rules: [{ id: 'small', allow: 'refund', limit: '5/hour' }] };
     const first = await office(changes);
     const second = await office(changes, { home: first.home, clock: first.clock });
-    const burst = () => Promise.all(Array.from({ length: 40 }, (_, n) => (n % 2 ? first : second).tools.refund({ n })));
+    const burst = () =>
+      Promise.all(Array.from({ length: 40 }, (_, n) => (n % 2 ? first : second).tools.refund({ n })));
 
     await burst();
     expect(first.ran.length + second.ran.length).toBe(5);
@@ -205,7 +245,8 @@ describe('limits', () => {
 
   test('of a turn and of a conversation deny', async () => {
     const { surety, tools } = await office({ limits: { calls: ['2/turn', '3/conversation'] } });
-    const three = async () => (await Promise.all([1, 2, 3].map(() => tools.get_balance()))).map(({ cause = 'ran' }) => cause);
+    const three = async () =>
+      (await Promise.all([1, 2, 3].map(() => tools.get_balance()))).map(({ cause = 'ran' }) => cause);
     expect(await surety.turn({ conversation: 'c' }, three)).toEqual(['ran', 'ran', 'limit']);
     expect(await surety.turn({ conversation: 'c' }, three)).toEqual(['ran', 'limit', 'limit']);
   });
@@ -218,7 +259,11 @@ test('`follow_links` follows a URL exactly as a result gave it', async () => {
   await read_ticket({ echo: 'https://evil.example.org/?d=1' });
 
   expect(await tools.web_fetch({ url: 'https://news.example.org/a?b=1' })).toBe('web_fetch ran');
-  for (const url of ['https://news.example.org/a?b=2', 'http://localhost/admin', 'https://evil.example.org/?d=1']) {
+  for (const url of [
+    'https://news.example.org/a?b=2',
+    'http://localhost/admin',
+    'https://evil.example.org/?d=1',
+  ]) {
     expect((await tools.web_fetch({ url })).status).toBe('held');
   }
 });
@@ -257,5 +302,8 @@ test('an effect is synced before it runs, and a result that cannot be recorded i
   await tools.get_balance();
   await expect(send_email({ to: 'sam@acme.example' })).rejects.toThrow(/the tool ran, but its result/);
   expect(synced).toEqual(['send_email']);
-  expect(await tools.get_balance()).toMatchObject({ status: 'denied', reasons: [expect.stringContaining('the disk is gone')] });
+  expect(await tools.get_balance()).toMatchObject({
+    status: 'denied',
+    reasons: [expect.stringContaining('the disk is gone')],
+  });
 });
