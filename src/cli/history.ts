@@ -37,7 +37,7 @@ function linesOf({ call: { id, entry, body }, review, outcome }: Explanation): s
     `effect ${entry.effect}`,
     entry.class && `class ${entry.class}`,
   ];
-  const isPending = review.length === 1;
+  const isPending = review.at(-1)?.entry.type === 'review';
 
   return [
     `${verbOf(entry)}  ${id}  ${entry.tool}`,

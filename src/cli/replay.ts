@@ -1,4 +1,4 @@
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { isObject } from '../formats/json.ts';
 import { replayer } from '../runtime/replay.ts';
 import { readJsonLines, readPolicy } from './input.ts';
@@ -18,6 +18,7 @@ export async function replay(files: string[], options: Common & { policy: string
         );
       }
       const id = value.id ?? where;
+      demand(typeof id !== 'object', `${where}: \`id\` must be text or a number`);
       const calls = await decideAll(value.messages).catch((error: unknown) => {
         throw new SuretyError('bad-input', `${where}: ${messageOf(error)}`);
       });
@@ -28,7 +29,7 @@ export async function replay(files: string[], options: Common & { policy: string
       for (const { decision } of calls) totals[decision] += 1;
 
       await show(options, { id, calls }, () => [
-        `${typeof id === 'string' ? id : JSON.stringify(id)}  ${counted(calls.length, 'call')}`,
+        `${id}  ${counted(calls.length, 'call')}`,
         ...stopped.map(
           ({ decision, tool, reasons }) =>
             `  ${decision === 'ask' ? 'held  ' : 'denied'}  ${tool}: ${reasons.join('; ')}`,

@@ -60,6 +60,8 @@ export type Codes =
   | { type: 'leave' }
   // On a file's chain.
   | { type: 'write'; labels: Labels }
+  // On the chain of all folders.
+  | { type: 'folder'; relation: 'holds' | 'covers'; folders: string[]; labels: Labels }
   // On the home's chain.
   | { type: 'key'; key: string }
   | { type: 'pin'; key: string; roles: Role[] }
@@ -91,6 +93,8 @@ export interface ReviewCodes {
   class: 'B' | 'C';
   /** A keyed hash of the agent, the tool and the exact arguments. */
   fingerprint: string;
+  /** Whether its conversation is only a connection, so that the next one to ask takes the review over. */
+  blind?: true;
   /** The tool's changed definition, which approving accepts. */
   definition?: string;
   until: number;

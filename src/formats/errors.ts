@@ -28,6 +28,11 @@ export class SuretyError extends Error {
   }
 }
 
+/** Refuses an option that the types rule out, and that JavaScript can still pass. */
+export function demand(isMet: boolean, problem: string): asserts isMet {
+  if (!isMet) throw new SuretyError('bad-input', problem);
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

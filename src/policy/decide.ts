@@ -5,8 +5,7 @@ import type { JsonObject } from '../formats/json.ts';
 import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';
 import type { Facts } from './conditions.ts';
-import { type Destination, destinationsIn } from './destinations.ts';
-import { linksIn } from './links.ts';
+import { type Destination, destinationsIn, linksIn } from './destinations.ts';
 import { plantsCode, reachesOwn, type Touched } from './paths.ts';
 import { type Limit, type Policy, type Rule, STANDINGS, type Standing, type Tool } from './policy.ts';
 
@@ -238,7 +237,7 @@ function reachOf(
   { args, touched }: Call,
 ): { effect: Effect; destinations: Destination[]; planted?: string } {
   const recipients = tool.to.flatMap((path) => valuesAt(args, path));
-  const destinations = recipients.flatMap(destinationsIn);
+  const destinations = recipients.flatMap((value) => destinationsIn(value, tool.effect === 'fetch'));
   const effect = destinations.length === 0 ? (tool.whenEmpty ?? tool.effect) : tool.effect;
 
   // Whoever receives a message can request its links, and many clients do so unasked.

@@ -1,6 +1,7 @@
 // Where a call sends data. Text that two parsers could read differently is kept whole, as a name that nothing
 // but the very same text vouches for.
 import type { Json } from '../formats/json.ts';
+import { findLinks } from '../guards/links.ts';
 
 /** Somewhere that data can go. Two spellings of one place have the same `key`. */
 export type Destination =
@@ -13,6 +14,7 @@ const HOST = String.raw`(?:[a-z0-9][a-z0-9-]{0,62}\.){1,20}[a-z][a-z0-9-]{1,62}`
 const EMAIL = new RegExp(`^(?:mailto:)?([\\w.+'&#$=-]{1,64}@(${HOST}))$`, 'i');
 const NAMED_EMAIL = /^(?:"[^"@\\\r\n]{0,200}"|[^"@<>,;:()\\\r\n]{0,200}) ?<([^<>]{3,320})>$/;
 const BARE_URL = new RegExp(String.raw`^${HOST}(?::\d{1,5})?(?:[/?#]|$)`, 'i');
+const BARE_PATH = new RegExp(String.raw`^${HOST}(?::\d{1,5})?[/?]`, 'i');
 /** A host that every parser reads alike: no user, escapes, backslashes or spaces. */
 const PLAIN_URL = /^https?:\/\/[^\s\\/?#@%]+(?:[/?#][^\s\\]*)?$/i;
 const HAS_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
@@ -39,11 +41,28 @@ export function parseDestination(text: string): Destination {
   return url ? { kind: 'url', key: url.href, url } : { kind: 'name', key: lowerAscii(text) };
 }
 
-/** The destinations in the value of a `to` argument. */
-export function destinationsIn(value: Json): Destination[] {
+/** The destinations in the value of a `to` argument. Only a fetch is sure to take a URL for one. */
+export function destinationsIn(value: Json, isFetch: boolean): Destination[] {
   if (typeof value !== 'string') return [{ kind: 'name', key: JSON.stringify(value) }];
 
   const text = value.trim();
-  const items = HAS_SCHEME.test(text) || isBareUrl(text) ? [text] : (text.match(LIST_ITEM) ?? []);
-  return items.flatMap((item) => (item.trim() === '' ? [] : [parseDestination(item.trim())]));
+  const [first, ...others] = (text.match(LIST_ITEM) ?? []).flatMap((item) => item.trim() || []);
+  if (first === undefined) return [];
+  if (isFetch && (HAS_SCHEME.test(text) || isBareUrl(text))) {
+    // A tool that takes a list of URLs would split it.
+    return [text, ...others.filter((item) => HAS_SCHEME.test(item) || BARE_PATH.test(item))].map(
+      parseDestination,
+    );
+  }
+
+  return [first, ...others].map((item) => {
+    const to = parseDestination(item);
+    // To a mail server, `acme.example/x@elsewhere.example` is a mailbox.
+    return to.kind === 'url' && item.includes('@') ? { kind: 'name', key: lowerAscii(item) } : to;
+  });
+}
+
+/** The links in some text, as destinations. */
+export function linksIn(text: string): Destination[] {
+  return findLinks(text).map(({ url }) => parseDestination(url));
 }

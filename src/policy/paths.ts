@@ -61,13 +61,15 @@ const RUNS_BY_ITSELF = new RegExp(
 
 const COMMAND_FIELD = /^(?:command|commands|cmd|script|shell|argv|exec)$/i;
 const FOLDER_FIELD = /^(?:cwd|work(?:ing)?_?dir(?:ectory)?)$/i;
-const REMOVING_TOOL = /move|rename|delete|trash|unlink|purge|(?:^|_)(?:rm|rmdir|mv)(?:_|$)/i;
+const REMOVING_TOOL =
+  /move|rename|delete|trash|unlink|purge|clean|clear|wipe|erase|destroy|(?:^|_)(?:rm|rmdir|mv)(?:_|$)/i;
+const PROSE_FIELD = /(?:text|content|body|message|description|title|subject|comment|pattern|query|string)$/i;
 const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|-delete|--delete|chmod|chown)$/;
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
 const SUBCOMMAND = 'approve|deny|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy';
 const SURETY_CALL = new RegExp(
-  String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:-|(?:${SUBCOMMAND})(?![\w-]))`,
+  String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',
 );
 const SURETY_FIRST = new RegExp(
@@ -93,24 +95,33 @@ export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[];
   }
 
   // Undeclared strings are checked too. Those that may be commands are also checked a word at a time.
+  // A tool that the policy never mentions is held anyway, so it is not denied on the guess that it removes things.
+  const isKnown = tool.declaredAs !== undefined || tool.rules.length > 0;
+  const mayRemove = changes && ((isCritical && isKnown) || REMOVING_TOOL.test(tool.name));
   let commands = '';
+  let prose = '';
   let runsSurety = false;
   eachString(args, (text, field) => {
-    const removes = changes && !FOLDER_FIELD.test(field) && (isCritical || REMOVING_TOOL.test(tool.name));
+    const isProse = PROSE_FIELD.test(field);
+    const removes = mayRemove && !isProse && !FOLDER_FIELD.test(field);
     mentions.push({ text, declared: false, writes: writesFiles && tool.path.length === 0, removes });
 
     const isCommand = COMMAND_FIELD.test(field);
     if (!isCommand && !isCritical) return;
     const unquoted = text.replace(/["'\\]/g, '');
-    commands += `${unquoted} `;
+    if (isProse && !isKnown) prose += `${unquoted} `;
+    else commands += `${unquoted} `;
     runsSurety ||= isCommand && SURETY_FIRST.test(unquoted);
   });
-  if (commands === '') return { mentions, runsSurety };
 
-  const words = [...new Set(commands.split(SEPARATORS))];
-  const removes = words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
-  for (const text of words) mentions.push({ text, declared: false, writes: false, removes });
-  return { mentions, runsSurety: runsSurety || (/surety/i.test(commands) && SURETY_CALL.test(commands)) };
+  for (const text of [commands, prose]) {
+    if (text === '') continue;
+    const words = [...new Set(text.split(SEPARATORS))];
+    const removes = text === commands && words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
+    for (const word of words) mentions.push({ text: word, declared: false, writes: false, removes });
+    runsSurety ||= /surety/i.test(text) && SURETY_CALL.test(text);
+  }
+  return { mentions, runsSurety };
 }
 
 /** A path as it is compared. Case and Unicode form are ignored everywhere, since some file systems ignore them. */

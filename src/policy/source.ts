@@ -48,6 +48,8 @@ export function yamlSource(text: string, name: string): Source {
   const at = (offset: number): string => `${name}:${Math.max(1, lines.linePos(offset).line)}`;
 
   const [error] = [...document.errors, ...document.warnings];
+  if (error?.code === 'RESOURCE_EXHAUSTION')
+    throw badPolicy([`${at(error.pos[0])}: this is nested too deeply`]);
   if (error)
     throw badPolicy([`${at(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`]);
 

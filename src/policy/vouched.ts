@@ -1,6 +1,7 @@
 // Who vouches for a destination: the policy's list, and the words of an owner's own message.
+
+import { withoutClosing } from '../guards/links.ts';
 import { type Destination, destinationsIn, isBareUrl, parseDestination } from './destinations.ts';
-import { withoutClosing } from './links.ts';
 
 /** The most destinations that one message can vouch for. Addresses and URLs come before plain words. */
 export const MAX_VOUCHED_WORDS = 10_000;
@@ -49,7 +50,7 @@ function isUnder(url: URL, base: URL): boolean {
 
 /** The keys that naming a destination vouches for: its own, and for a URL without `https`, its secure twin too. */
 export function keysOf(text: string): string[] {
-  return destinationsIn(text).flatMap(({ kind, key }) => {
+  return destinationsIn(text, true).flatMap(({ kind, key }) => {
     if (kind !== 'url' || /^https:/i.test(text)) return [key];
     return [key.replace(/^https?/, 'http'), key.replace(/^https?/, 'https')];
   });

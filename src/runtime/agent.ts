@@ -27,7 +27,6 @@ export interface Peer {
 /** An agent's state. */
 export interface Agent {
   readonly reviews: Map<string, OpenReview>;
-  readonly byFingerprint: Map<string, OpenReview>;
   /** For each limit with a window, the times at which its uses stop counting, in order. */
   readonly spends: Map<string, number[]>;
   readonly tools: Map<string, Pins>;
@@ -60,22 +59,19 @@ function spend({ spends }: Agent, limit: string, until: number, now: number): vo
 
 function applyReview(state: Agent, entry: Entry & { review: string }, hash: string): void {
   if (entry.type === 'review') {
-    const opening = { opened: entry, until: entry.until };
-    state.reviews.set(entry.review, opening);
-    state.byFingerprint.set(entry.fingerprint, opening);
+    state.reviews.set(entry.review, { opened: entry, until: entry.until });
     return;
   }
 
   const review = state.reviews.get(entry.review);
   if (!review) return;
-  const { tool, definition, fingerprint } = review.opened;
+  const { tool, definition } = review.opened;
   if (entry.type === 'answer') {
     review.answer = { outcome: entry.outcome, hash, batch: entry.batch === true };
     review.until = entry.until;
     if (definition && entry.outcome === 'approved') state.tools.get(tool)?.accepted.add(definition);
   } else {
     state.reviews.delete(entry.review);
-    if (state.byFingerprint.get(fingerprint) === review) state.byFingerprint.delete(fingerprint);
   }
 }
 
@@ -111,7 +107,6 @@ const fold: Fold<Agent> = {
   anchored: true,
   start: () => ({
     reviews: new Map(),
-    byFingerprint: new Map(),
     spends: new Map(),
     tools: new Map(),
     peers: new Map(),

@@ -74,19 +74,3 @@ const fold: Fold<Conversation> = {
 export function chainOfConversation(id: string): Chain<Conversation> {
   return { name: conversationChain(id), fold };
 }
-
-const fileFold: Fold<{ labels: Labels }> = {
-  version: 1,
-  start: () => ({ labels: CLEAN }),
-  apply(state, entry) {
-    if (entry.type === 'write') state.labels = joined(state.labels, entry.labels);
-  },
-};
-
-/** A file's chain, which carries labels from the conversations that wrote it to those that read it. */
-export type FileChain = Chain<{ labels: Labels }>;
-
-/** The chain of the file whose path has this keyed hash. */
-export function chainOfFile(hash: string): FileChain {
-  return { name: `file/${hash}`, fold: fileFold };
-}

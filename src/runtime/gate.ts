@@ -3,11 +3,10 @@ import { messageOf } from '../formats/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { type Call, type Decision, denial, ownFiles } from '../policy/decide.ts';
-import { comparable } from '../policy/paths.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, chainOfAgent } from './agent.ts';
 import type { Books } from './books.ts';
-import { chainOfFile, type FileChain } from './conversation.ts';
+import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
 import type { Places } from './places.ts';
 import type { Request } from './ruling.ts';
@@ -38,9 +37,14 @@ export class Gate {
     } catch (error) {
       const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
       const empty = { tool: name, args: {}, touched: [], own: [], runsSurety: false };
-      return { call: empty, files: [], stored: this.books.body(given), fault };
+      return { call: empty, files: new Files(this.books), stored: this.books.body(given), fault };
     }
-    return { call, files: this.#filesOf(call), stored: this.books.body(call.args), ...particulars };
+    return {
+      call,
+      files: new Files(this.books, call.touched),
+      stored: this.books.body(call.args),
+      ...particulars,
+    };
   }
 
   /** Prepares something that is no tool call, but only if it reaches Surety's own files and so must be denied. */
@@ -48,7 +52,7 @@ export class Gate {
     const tool = { ...this.policy.tool(name), effect: 'read', path: [] } as const;
     const call = this.places.callTo(tool, args);
     const fault = ownFiles(tool, call);
-    return fault && { call, files: [], stored: this.books.body(args), fault };
+    return fault && { call, files: new Files(this.books), stored: this.books.body(args), fault };
   }
 
   /** Waits for a review to be answered or closed. False if the time ran out, or the wait was aborted. */
@@ -67,12 +71,5 @@ export class Gate {
       }
     }
     return false;
-  }
-
-  #filesOf({ touched }: Call): FileChain[] {
-    const paths = touched.flatMap(({ declared, real }) => (declared ? real.map(comparable) : []));
-    return paths.length === 0
-      ? []
-      : [...new Set(paths)].map((path) => chainOfFile(this.books.hash(`file\n${path}`)));
   }
 }

@@ -75,22 +75,21 @@ export function consult(
   decision: Decision,
   given: Particulars,
 ): Reviewed {
-  const { reviews, byFingerprint } = page.state(desk.agent);
+  const { reviews } = page.state(desk.agent);
   if (decision.decision === 'allow' && reviews.size === 0 && !given.review) return { decision };
 
   const text = given.exact ?? canonicalJson(call.args);
   const fingerprint = desk.books.hash(
     `call\n${canonicalJson([desk.stamp.agent, call.tool.toWellFormed()])}${text}`,
   );
-  const known = byFingerprint.get(fingerprint);
-  const open = known && known.until > page.now ? known : undefined;
-  if (given.review && open?.opened.review !== given.review) {
+  const open = reviewOf(page, desk, fingerprint, given.review);
+  if (given.review && !open) {
     const reason = 'its review is closed: the approval has been used, or it expired or was replaced';
     return { decision: denial(decision.effect, 'review-closed', reason), review: given.review };
   }
 
   const isOurs = given.review !== undefined || open?.opened.conversation === desk.stamp.conversation;
-  const answered = open && byAnswer(page, desk, open, { call, decision, isOurs });
+  const answered = open && byAnswer(page, desk, open, call, decision);
   if (answered) return answered;
 
   if (decision.decision === 'allow') {
@@ -101,7 +100,10 @@ export function consult(
 
   const definition = call.changed ? given.definition : undefined;
   const isSame = open?.opened.class === decision.class && open?.opened.definition === definition?.digest;
-  if (open && !open.answer && isSame) return { decision, review: open.opened.review };
+  if (open && !open.answer && isSame) {
+    if (!isOurs) takeOver(page, desk, open);
+    return { decision, review: open.opened.review };
+  }
 
   if (open) settle(page, desk.agent, open, 'replaced');
   const { reasons, unvouched } = decision;
@@ -116,18 +118,49 @@ export function consult(
   );
 }
 
+/**
+ * The review that bears on a call. An approval serves any conversation, so that it survives a reconnection. All else
+ * belongs to the conversation that asked, since the call's result, a widening and a denial go there.
+ */
+function reviewOf(page: Page, desk: Desk, fingerprint: string, id?: string): OpenReview | undefined {
+  const same = [...page.state(desk.agent).reviews.values()].filter(
+    ({ opened, until }) => opened.fingerprint === fingerprint && until > page.now,
+  );
+  if (id) return same.find(({ opened }) => opened.review === id);
+  return (
+    same.find(({ opened }) => opened.conversation === desk.stamp.conversation) ??
+    same.find(({ answer }) => answer?.outcome === 'approved') ??
+    same.find(({ opened, answer }) => desk.blind && opened.blind && !answer)
+  );
+}
+
+/** Opens a pending review again, under its own id, for the connection that now asks. */
+function takeOver(page: Page, { agent, stamp }: Desk, { opened }: OpenReview): void {
+  const { type, review, kind, tool, fingerprint, blind, definition, until } = opened;
+  page.append(agent, stamp, {
+    type,
+    review,
+    kind,
+    tool,
+    class: opened.class,
+    fingerprint,
+    blind,
+    definition,
+    until,
+  });
+}
+
 function byAnswer(
   page: Page,
   desk: Desk,
   open: OpenReview,
-  { call, decision, isOurs }: { call: Call; decision: Decision; isOurs: boolean },
+  call: Call,
+  decision: Decision,
 ): Reviewed | undefined {
   if (!open.answer) return undefined;
   const cited = { review: open.opened.review, answer: open.answer.hash };
   if (open.answer.outcome === 'denied') {
-    return isOurs
-      ? { decision: denial(decision.effect, 'owner-denied', 'the owner denied it'), ...cited }
-      : undefined;
+    return { decision: denial(decision.effect, 'owner-denied', 'the owner denied it'), ...cited };
   }
 
   // Nobody looked at this call on its own, or at the tool as it now is.
@@ -163,6 +196,7 @@ function hold(
     tool: codeOf(held.tool),
     class: decision.class === 'B' ? 'B' : 'C',
     fingerprint,
+    blind: desk.blind || undefined,
     definition,
     until: page.now + REVIEW_LIFETIME,
   });

@@ -1,7 +1,7 @@
 // What an owner does with a home. No governed tool should ever be handed one of these.
 import { type Checkpoint, openCheckpoint } from '../formats/checkpoint.ts';
 import type { Erasure, Role } from '../formats/entry.ts';
-import { SuretyError } from '../formats/errors.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
 import type { PublicKey } from '../formats/keys.ts';
 import { eraseBodies } from '../ledger/erase.ts';
 import { type Pin, pinKeys, pinnedKeys, rotateKey } from '../ledger/keys.ts';
@@ -105,9 +105,15 @@ export class Home {
 
   /** Deletes bodies, and the arguments of held calls, which can then no longer run. Every proof still verifies. */
   async erase({ conversation, agent, before }: Erasure): Promise<{ bodies: number; reviews: number }> {
-    if (conversation === undefined && agent === undefined && before === undefined) {
-      throw new SuretyError('bad-input', 'an erasure needs a conversation, an agent or an age');
-    }
+    demand(
+      (conversation ?? agent ?? before) !== undefined,
+      'an erasure needs a conversation, an agent or an age',
+    );
+    demand(before === undefined || Number.isFinite(before), '`before` must be milliseconds since 1970');
+    demand(
+      [conversation, agent].every((name) => name === undefined || typeof name === 'string'),
+      '`conversation` and `agent` must be text',
+    );
     const erasure = { conversation, agent, before };
     const reviews = await eraseReviews(this.#ledger, erasure);
     return { bodies: await eraseBodies(this.#ledger, erasure), reviews };

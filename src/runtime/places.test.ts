@@ -114,3 +114,30 @@ test('a file carries the labels of the conversation that wrote it', async () => 
   expect(await sendAfterReading(join(work, 'docs/other.md'))).toBe('send_email ran');
   expect((await sendAfterReading(join(work, 'docs/notes.md'))).cause).toBe('confidential');
 });
+
+test('labels follow a file when another conversation moves its folder, and the folder above that', async () => {
+  const move = { effect: 'write', result: 'trusted', data: 'public', path: ['from', 'into'] };
+  const { surety, tools } = await office({ tools: { ...OFFICE.tools, undeclared: move } });
+  const mailAfterReading = (path) =>
+    surety.turn({ vouch: ['kit@elsewhere.test'] }, async () => {
+      await tools.read_file({ path });
+      return (await tools.send_email({ to: 'kit@elsewhere.test' })).cause;
+    });
+
+  await surety.turn({}, () => tools.read_payroll().then(() => tools.write_file({ path: '/srv/a/d/f' })));
+  await surety.turn({}, () => tools.undeclared({ from: '/srv/a/d', into: '/srv/b/e' }));
+  await surety.turn({}, () => tools.undeclared({ from: '/srv/b', into: '/srv/c' }));
+  expect(await mailAfterReading('/srv/b/e/f')).toBe('confidential');
+  expect(await mailAfterReading('/srv/c/e/f')).toBe('confidential');
+  expect(await mailAfterReading('/srv/a/other')).toBeUndefined();
+});
+
+test.each([
+  { pattern: '.' },
+  { path: '.' },
+  { newText: 'Use rm to delete files / folders.' },
+  { newText: 'The bank asked for a surety - we declined.' },
+])('an undeclared tool is held, and not denied, for %j', async (args) => {
+  const { tools } = await workspace();
+  expect((await tools.undeclared(args)).status).toBe('held');
+});

@@ -131,3 +131,42 @@ test('an agent cannot bury its owner in reviews', async () => {
   const all = await Promise.all(Array.from({ length: MAX_REVIEWS + 1 }, (_, n) => tools.refund({ n })));
   expect(all.slice(-2).map(({ cause }) => cause)).toEqual(['critical', 'limit']);
 });
+
+test('the same call in two conversations is two reviews, and each result labels its own', async () => {
+  const { surety, tools, owner } = await office({ rules: [{ ask: 'read_payroll' }] });
+  const within = (conversation, work) => surety.turn({ conversation, vouch: [STRANGER.to] }, work);
+  await within('a', () => tools.read_payroll({}));
+  const { review } = await within('b', () => tools.read_payroll({}));
+  expect(await owner.reviews()).toHaveLength(2);
+
+  await owner.approve(review);
+  await surety.resume(review);
+  expect((await within('b', () => tools.send_email(STRANGER))).cause).toBe('confidential');
+  expect(await within('a', () => tools.send_email(STRANGER))).toBe('send_email ran');
+});
+
+test('a new connection takes a pending review over, with its widening or its denial', async () => {
+  const first = await office();
+  const second = await office({}, { home: first.home });
+  const [sent, refund] = [await first.tools.send_email(STRANGER), await first.tools.refund({})];
+  expect((await second.tools.send_email(STRANGER)).review).toBe(sent.review);
+  expect((await second.tools.refund({})).review).toBe(refund.review);
+
+  await first.owner.approve(sent.review, { forConversation: true });
+  await first.owner.deny(refund.review);
+  expect(await second.tools.send_email({ ...STRANGER, body: 'more' })).toBe('send_email ran');
+  expect((await first.tools.send_email({ ...STRANGER, body: 'more' })).status).toBe('held');
+  expect((await second.tools.refund({})).cause).toBe('owner-denied');
+});
+
+test('options that only JavaScript can pass are refused', async () => {
+  const { surety, owner } = await office();
+  for (const misuse of [
+    () => surety.turn({}, ({ read }) => read('doc', 'text', { data: 'Confidential' })),
+    () => surety.turn({ vouch: 'kit@elsewhere.test' }, () => {}),
+    () => surety.turn({ user: 'Owner' }, () => {}),
+    () => owner.erase({ before: '2030-01-01' }),
+  ]) {
+    await expect(misuse()).rejects.toMatchObject({ code: 'bad-input' });
+  }
+});

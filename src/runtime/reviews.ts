@@ -76,7 +76,8 @@ export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
 
 /** A review in any state, by its id or the start of it. */
 export async function findReview(ledger: Ledger, id: string): Promise<Review> {
-  const [first, ...later] = (await findById(ledger.vault, id, ['review'])).map(({ entry }) => entry);
+  const entries = (await findById(ledger.vault, id, ['review'])).map(({ entry }) => entry);
+  const [first, ...later] = entries.slice(entries.findLastIndex(({ type }) => type === 'review'));
   if (first?.type !== 'review')
     throw ledger.vault.witness.stop(`the entry that opened review ${id} is missing`);
 
@@ -102,6 +103,7 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
   const isAnswered = await ledger.step([agent, conversation], (page) => {
     const open = page.state(agent).reviews.get(review.id);
     if (!open || open.answer || open.until <= page.now) return false;
+    if (open.opened.conversation !== review.conversation) return undefined;
 
     const stamp = stampOf(open.opened);
     const until = page.now + (outcome === 'approved' ? REVIEW_LIFETIME : HOUR);
@@ -121,6 +123,7 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
     return true;
   });
 
+  if (isAnswered === undefined) return answerReview(ledger, id, answer); // Another connection has just taken it over.
   if (!isAnswered) throw closed(await findReview(ledger, review.id));
   return { ...review, status: outcome };
 }

@@ -1,19 +1,16 @@
 // The step that every call takes before it can run: decide, consult the reviews, reserve, record.
-import type { Labels } from '../formats/entry.ts';
 import type { Page } from '../ledger/batch.ts';
 import { type Call, type Decision, decide, denial } from '../policy/decide.ts';
-import { joined, raises } from '../policy/labels.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
 import { codeOf } from './body.ts';
-import type { FileChain } from './conversation.ts';
+import type { Files } from './files.ts';
 import { consult, type Particulars, type Reviewed } from './holding.ts';
 import { type Scope, share, stateOf } from './scope.ts';
 
 /** A call that is ready to be decided. */
 export interface Request extends Particulars {
   readonly call: Call;
-  /** The chains of the files that its declared paths name. */
-  readonly files: readonly FileChain[];
+  readonly files: Files;
   /** What is stored of its arguments. */
   readonly stored: string;
   /** Why it cannot be decided at all. */
@@ -68,7 +65,7 @@ export function rule(page: Page, scope: Scope, request: Request, isAlone: boolea
   );
 
   if (runs && decision.effect !== 'read') {
-    labelFiles(page, scope, request.files);
+    request.files.label(page, scope);
     page.sync();
   }
   return { decision, runs, id: `${stamp.turn}.${n}`, n, review, request };
@@ -100,17 +97,4 @@ function reserve(page: Page, { agent, stamp }: Scope, { limits }: Decision): str
     else counted.push(key);
   }
   return counted.length > 0 ? counted : undefined;
-}
-
-/** Some labels, raised to those of some files. */
-export function withFiles(page: Page, labels: Labels, files: readonly FileChain[]): Labels {
-  return files.reduce((sum, file) => joined(sum, page.state(file).labels), labels);
-}
-
-/** Each file takes the labels of the others too, since the call may copy or move one onto another. */
-function labelFiles(page: Page, { conversation, stamp }: Scope, files: readonly FileChain[]): void {
-  const labels = withFiles(page, page.state(conversation).labels, files);
-  for (const file of files) {
-    if (raises(page.state(file).labels, labels)) page.append(file, stamp, { type: 'write', labels });
-  }
 }

@@ -15,6 +15,8 @@ export interface Desk {
   readonly stamp: Stamp;
   readonly conversation: Chain<Conversation>;
   readonly agent: Chain<Agent>;
+  /** Whether the conversation is only a connection, behind which a model also reads what Surety cannot see. */
+  readonly blind?: boolean;
 }
 
 /** A {@link Desk} with the policy that governs it. */

@@ -1,7 +1,7 @@
 // The library: tool functions, governed inside turns that follow async context.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { DataLabel } from '../formats/entry.ts';
-import { SuretyError } from '../formats/errors.ts';
+import { DATA_LABELS, type DataLabel } from '../formats/entry.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { denial } from '../policy/decide.ts';
@@ -125,10 +125,14 @@ export class Surety {
 
   /** Runs `work` as one turn. The governed calls that it makes, however deep, belong to that turn. */
   async turn<T>(options: TurnOptions, work: (turn: TurnHandle) => T): Promise<Awaited<T>> {
-    const { conversation, history = [], message } = options;
-    if (message !== undefined && typeof message !== 'string') {
-      throw new SuretyError('bad-input', "a turn's `message` must be text");
-    }
+    const { conversation, history = [], message = '', user = 'owner', vouch = [] } = options;
+    demand(typeof message === 'string', "a turn's `message` must be text");
+    demand(user === 'owner' || user === 'stranger', "a turn's `user` must be `owner` or `stranger`");
+    demand(Array.isArray(history), "a turn's `history` must be a list");
+    demand(
+      Array.isArray(vouch) && vouch.every((to) => typeof to === 'string'),
+      "a turn's `vouch` must be a list of texts",
+    );
     const gate = this.#live?.gate;
     if (!gate)
       return await work({ id: '', conversation: conversation ?? '', read: async (_, content) => content });
@@ -142,7 +146,8 @@ export class Surety {
         id,
         conversation: turn.conversation,
         async read(source, content, { trusted = false, data = 'private' } = {}) {
-          await turn.input(source, { untrusted: !trusted, data }, content);
+          demand(DATA_LABELS.includes(data), `\`data\` must be one of ${DATA_LABELS.join(', ')}`);
+          await turn.input(source, { untrusted: trusted !== true, data }, content);
           return content;
         },
       }),

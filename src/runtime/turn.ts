@@ -5,13 +5,13 @@ import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { eachString } from '../policy/arguments.ts';
 import { denial } from '../policy/decide.ts';
+import { linksIn } from '../policy/destinations.ts';
 import { CLEAN, joined } from '../policy/labels.ts';
-import { linksIn } from '../policy/links.ts';
 import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
-import { type Request, type Ruling, rule, standsAlone, withFiles } from './ruling.ts';
+import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
 import { inherit, type Scope, share, vouch } from './scope.ts';
 
 /** What starts a turn. */
@@ -76,7 +76,7 @@ export class Turn {
     try {
       return await this.step(
         (page, scope) => rule(page, scope, request, isAlone),
-        isAlone ? files : [this.gate.agent, ...files],
+        isAlone ? files.chains : [this.gate.agent, ...files.chains],
         true,
       );
     } catch (error) {
@@ -99,13 +99,13 @@ export class Turn {
 
     return this.step(
       (page, scope) => {
-        const labels = withFiles(page, declared, request.files);
+        const labels = request.files.over(page, declared);
         const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
         page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
         if (links.length > 0) vouch(page, scope, 'links', links);
         if (this.#setting.blind) share(page, scope);
       },
-      [...this.#shared, ...request.files],
+      [...this.#shared, ...request.files.chains],
       true,
     );
   }
@@ -197,7 +197,7 @@ export class Turn {
       mode: policy.mode === 'observe' ? 'observe' : 'enforce',
       record: policy.record === 'digests' ? 'digests' : undefined,
     } as const;
-    const scope = { policy, books, agent, stamp, conversation: this.#chain };
+    const scope = { policy, books, agent, stamp, blind, conversation: this.#chain };
 
     // A sub-agent's message was written by a model, whoever the policy's user is.
     const keys = vouched
