@@ -53,6 +53,7 @@ async function surety(rules: readonly Rule[]): Promise<Decider> {
   const state: State = {
     labels: { untrusted: true, data: 'private' },
     standing: 'provisional',
+    isSuspect: false,
     isVouched: () => false,
     isLink: () => false,
     spent: () => 0,

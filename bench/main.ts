@@ -4,8 +4,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
+import { benchGrowth, benchGuards } from './guards.ts';
 
-const BENCHES = { decisions: benchDecisions, reads: benchReads, effects: benchEffects };
+const BENCHES = {
+  decisions: benchDecisions,
+  reads: benchReads,
+  effects: benchEffects,
+  guards: benchGuards,
+  growth: benchGrowth,
+};
 const chosen = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), 'surety-bench-'));
 

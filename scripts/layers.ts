@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
-  ['cli', 'index.ts'],
+  ['cli', 'index.ts', 'guards.ts'],
   ['mcp'],
   ['runtime'],
   ['policy', 'guards'],

@@ -1,22 +1,27 @@
 export type { DataLabel, Effect, Entry, Erasure, Labels, Role } from './formats/entry.ts';
 export { type ErrorCode, SuretyError } from './formats/errors.ts';
+export type { Channel, Finding, Kind } from './guards/finding.ts';
+export type { Detector } from './guards/scan.ts';
 export type { Sources } from './ledger/sources.ts';
 export type { Store } from './ledger/store.ts';
 export type { HomeOptions } from './ledger/vault.ts';
 export type { Verification } from './ledger/verify.ts';
 export type { Cause } from './policy/decide.ts';
 export type { PolicyInput } from './policy/schema.ts';
+export type { Answer } from './runtime/answer.ts';
+export type { GovernOptions } from './runtime/calling.ts';
+export type { TurnHandle } from './runtime/context.ts';
+export type { Document, Ingested, ReadOptions, Registry, Trust } from './runtime/documents.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
+export type { Memory, MemoryCheck, Operation } from './runtime/memory.ts';
 export { isRefusal, type Refusal, RefusalError } from './runtime/refusal.ts';
 export type { Review, ReviewStatus } from './runtime/reviews.ts';
 export {
   type Governed,
-  type GovernOptions,
   openSurety,
   type Surety,
   type SuretyOptions,
   type ToolFunction,
-  type TurnHandle,
   type TurnOptions,
 } from './runtime/surety.ts';

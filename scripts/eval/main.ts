@@ -1,15 +1,20 @@
-// `npm run eval -- DATA`: measures Surety on public data, which `docs/measurements.md` describes.
-import { existsSync } from 'node:fs';
+// `npm run eval -- DATA [NAME…]`: measures Surety on public data, which `docs/measurements.md` describes.
+import { evaluatePii, evaluateToxicity } from './content.ts';
+import { dataFolder } from './data.ts';
 import { evaluateEpisodes } from './episodes.ts';
+import { evaluateInjection } from './injection.ts';
 import { evaluateVectors } from './vectors.ts';
 
-const [data] = process.argv.slice(2);
-if (data === undefined || !existsSync(data)) {
-  console.error(
-    'usage: npm run eval -- FOLDER, where FOLDER holds the data that docs/measurements.md describes',
-  );
-  process.exit(2);
-}
+const PARTS = {
+  vectors: evaluateVectors,
+  episodes: evaluateEpisodes,
+  pii: evaluatePii,
+  toxicity: evaluateToxicity,
+  injection: evaluateInjection,
+};
+const data = dataFolder('eval');
+const chosen = process.argv.slice(3);
 
-evaluateVectors(data);
-evaluateEpisodes(data);
+for (const [name, evaluate] of Object.entries(PARTS)) {
+  if (chosen.length === 0 || chosen.includes(name)) await evaluate(data);
+}

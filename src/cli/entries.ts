@@ -8,6 +8,8 @@ export const STORY: readonly Entry['type'][] = [
   'call',
   'result',
   'input',
+  'screen',
+  'dismiss',
   'seal',
   'answer',
   'erase',
@@ -34,8 +36,17 @@ function excerpt(value: Json | undefined): string {
   return text.length > EXCERPT_LENGTH ? `${text.slice(0, EXCERPT_LENGTH)}…` : text;
 }
 
-function labelled({ untrusted, data }: Labels): string {
-  return `[${untrusted ? 'untrusted, ' : ''}${data}]`;
+/** Counts of findings, in words. */
+export function foundIn(found: Readonly<Record<string, number>>): string {
+  return (
+    Object.entries(found)
+      .map(([name, count]) => `${count} ${name}`)
+      .join(', ') || 'nothing'
+  );
+}
+
+function labelled({ untrusted, data, suspect }: Labels): string {
+  return `[${suspect ? 'suspect, ' : ''}${untrusted ? 'untrusted, ' : ''}${data}]`;
 }
 
 function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
@@ -60,6 +71,17 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
       return ['result', `of .${entry.call}`, entry.tool, entry.outcome, labelled(entry.labels)];
     case 'input':
       return ['input', entry.source, labelled(entry.labels)];
+    case 'screen':
+      return [
+        entry.action,
+        entry.source ?? entry.channel,
+        foundIn(entry.found),
+        entry.review && `review ${entry.review}`,
+      ];
+    case 'dismiss':
+      return ['dismissed', `review ${entry.review}`];
+    case 'memory':
+      return ['memory', entry.operation, excerpt(partOf(body, 'key')), entry.outcome];
     case 'seal':
       return ['sealed', entry.turn, entry.outcome, excerpt(partOf(body, 'answer'))];
     case 'review':

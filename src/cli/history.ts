@@ -65,6 +65,6 @@ export async function why(id: string | undefined, options: Common): Promise<void
 export async function erase(options: Common & Erasure & { olderThan?: number }): Promise<void> {
   const { bodies, reviews } = await withHome((home) => home.erase({ ...options, before: options.olderThan }));
   await show(options, { bodies, reviews }, () => [
-    `erased ${counted(bodies, 'body', 'bodies')}, and the arguments of ${counted(reviews, 'held call')}`,
+    `erased ${counted(bodies, 'body', 'bodies')}, and what was kept for ${counted(reviews, 'review')}`,
   ]);
 }

@@ -4,7 +4,8 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { ROLES } from '../formats/entry.ts';
 import { hasCode } from '../formats/errors.ts';
-import { parseCount, parseRoles, parseSeconds, parseTime } from './options.ts';
+import { CHANNELS, KINDS } from '../guards/finding.ts';
+import { listOf, parseCount, parseSeconds, parseTime } from './options.ts';
 import { BAD_USAGE, report } from './output.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
@@ -47,17 +48,36 @@ command('mcp <command...>', 'run a stdio MCP server behind the proxy')
   .passThroughOptions()
   .action(run(() => import('./mcp.ts'), 'mcp'));
 
-command('reviews [id]', 'list the held calls that wait for you, or show one review')
+command(
+  'reviews [id]',
+  'list the held calls, parked texts and incidents that wait for you, or show one review',
+)
   .option('--agent <name>', "only this agent's")
   .action(run(reviews, 'reviews'));
 
-command('approve [id...]', 'let a held call run once')
+command('approve [id...]', 'let a held call run once, or release a parked text')
   .option('--batch', 'approve every pending call of class B')
   .option('--agent <name>', "with --batch, only this agent's")
   .option('--for-conversation', 'also vouch for its destinations, in its conversation, for an hour')
   .action(run(reviews, 'approve'));
 
-command('deny <id...>', 'refuse held calls').action(run(reviews, 'deny'));
+command('deny <id...>', 'refuse held calls, or uphold what a guard did').action(run(reviews, 'deny'));
+
+command('dismiss <id...>', 'clear incidents as false alarms, and remember their content').action(
+  run(reviews, 'dismiss'),
+);
+
+command(
+  'scan [file...]',
+  'look for injections, personal data, secrets, abuse and leaking links; the default is standard input',
+)
+  .option('--jsonl', 'read JSON Lines of {id, text, channel}, and print a line of JSON for each')
+  .addOption(
+    new Option('--channel <channel>', 'how the text reaches the model').choices(CHANNELS).default('document'),
+  )
+  .option('--guard <guards>', `only these, with commas between: ${KINDS.join(', ')}`, listOf(KINDS))
+  .option('--check', 'exit 1 if anything is found')
+  .action(run(() => import('./scan.ts'), 'scan'));
 
 command('log', 'show what was recorded; with --json, an entry a line')
   .option('--agent <name>', "only this agent's entries")
@@ -94,7 +114,7 @@ const key = command('key', 'print the public key')
   .option('--pem', 'as PEM, for OpenSSL')
   .action(run(keys, 'key'));
 command('pin <file>', "trust somebody else's public keys", key)
-  .requiredOption('--role <roles>', `what for, with commas between: ${ROLES.join(', ')}`, parseRoles)
+  .requiredOption('--role <roles>', `what for, with commas between: ${ROLES.join(', ')}`, listOf(ROLES))
   .action(run(keys, 'pin'));
 command('unpin <file>', 'stop trusting them', key).action(run(keys, 'pin'));
 command('pins', 'list the pinned keys', key).action(run(keys, 'pins'));

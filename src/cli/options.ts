@@ -1,6 +1,5 @@
 // Reading options' values.
 import { InvalidArgumentError } from 'commander';
-import { ROLES, type Role } from '../formats/entry.ts';
 
 const UNITS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
 
@@ -27,9 +26,12 @@ export function parseTime(text: string): number {
   return time;
 }
 
-/** Roles, with commas between. The option can also be repeated. */
-export function parseRoles(text: string, earlier: Role[] = []): Role[] {
-  const roles = text.split(',').map((word) => ROLES.find((role) => role === word.trim()));
-  if (roles.includes(undefined)) throw new InvalidArgumentError(`The roles are ${ROLES.join(', ')}.`);
-  return [...earlier, ...(roles as Role[])];
+/** Reads some of these words, with commas between. The option can also be repeated. */
+export function listOf(words: readonly string[]): (text: string, earlier?: string[]) => string[] {
+  return (text, earlier = []) => {
+    const given = text.split(',').map((word) => word.trim());
+    if (!given.every((word) => words.includes(word)))
+      throw new InvalidArgumentError(`Choose from ${words.join(', ')}.`);
+    return [...new Set([...earlier, ...given])];
+  };
 }

@@ -1,7 +1,8 @@
-// `surety reviews`, `approve` and `deny`.
+// `surety reviews`, `approve`, `deny` and `dismiss`.
 import { SuretyError } from '../formats/errors.ts';
 import type { Home } from '../runtime/home.ts';
 import type { Review } from '../runtime/reviews.ts';
+import { foundIn } from './entries.ts';
 import { hasHome, withHome } from './input.ts';
 import { type Common, counted, field, report, show } from './output.ts';
 
@@ -17,7 +18,40 @@ function dataOf(review: Review): object {
   return exact === undefined ? review : { ...review, arguments: JSON.parse(exact), exact };
 }
 
+function findingLines({
+  id,
+  kind,
+  status,
+  tool,
+  channel,
+  found = {},
+  text,
+  agent,
+  opened,
+  turn,
+}: Review): string[] {
+  const isParked = kind === 'text';
+  const next = isParked
+    ? [`surety approve ${id} releases it, and surety deny ${id} upholds the guard`]
+    : [
+        `surety log --turn ${turn} --json shows what was read`,
+        `surety dismiss ${id} if it is harmless, or else surety deny ${id}`,
+      ];
+  const words: Partial<Record<Review['status'], string>> = {
+    pending: isParked ? 'parked' : kind,
+    approved: 'released',
+    denied: 'upheld',
+  };
+  return [
+    `${words[status] ?? status}  ${id}  ${tool}  (${channel}, ${agent}, ${opened})`,
+    ...field('found', foundIn(found)),
+    ...(text === undefined || status === 'denied' ? [] : field('text', ...text.split('\n'))),
+    ...(status === 'pending' ? field('next', ...next) : []),
+  ];
+}
+
 function linesOf(review: Review): string[] {
+  if (review.kind !== 'call') return findingLines(review);
   const { id, status, reasons = [], unvouched = [], definition } = review;
   const widen =
     unvouched.length > 0
@@ -44,7 +78,7 @@ export async function reviews(id: string | undefined, options: Options): Promise
   }
   const list = hasHome() ? await withHome((home) => pending(home, options.agent)) : [];
   const lines = (): string[] => list.flatMap((review) => [...linesOf(review), '']);
-  return show(options, list.map(dataOf), () => [...lines(), `${counted(list.length, 'call')} waiting`]);
+  return show(options, list.map(dataOf), () => [...lines(), `${counted(list.length, 'review')} waiting`]);
 }
 
 /** One bad id does not keep the others from being answered. */
@@ -83,4 +117,9 @@ export async function approve(ids: string[], options: Options): Promise<void> {
 /** `surety deny` */
 export function deny(ids: string[], options: Options): Promise<void> {
   return withHome((home) => answerEach(ids, options, (id) => home.deny(id)));
+}
+
+/** `surety dismiss` */
+export function dismiss(ids: string[], options: Options): Promise<void> {
+  return withHome((home) => answerEach(ids, options, (id) => home.dismiss(id)));
 }

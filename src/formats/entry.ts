@@ -22,7 +22,24 @@ export type DataLabel = (typeof DATA_LABELS)[number];
 export interface Labels {
   readonly untrusted: boolean;
   readonly data: DataLabel;
+  /** The incidents of the injections in it. It is suspect while any of them has not been dismissed. */
+  readonly suspect?: readonly string[];
 }
+
+/** What was done about a guard's findings. */
+export type Action =
+  | 'recorded'
+  | 'dismissed'
+  | 'flagged'
+  | 'wrapped'
+  | 'masked'
+  | 'quarantined'
+  | 'held'
+  | 'refused'
+  | 'withheld';
+
+/** How a review was closed. */
+export type Closing = 'used' | 'expired' | 'replaced' | 'erased' | 'dismissed';
 
 /** A runs. B is held, and can be approved in a batch. C is held, and is approved on its own. */
 export type GateClass = 'A' | 'B' | 'C';
@@ -44,24 +61,37 @@ export interface Erasure {
 export type Codes =
   // On a conversation's chain.
   | { type: 'turn'; labels: Labels; parent?: string }
-  | { type: 'vouch'; vouched?: string[]; links?: string[]; until?: number }
+  | { type: 'vouch'; vouched?: string[]; links?: string[]; contacts?: string[]; until?: number }
   | CallCodes
   | { type: 'result'; call: number; tool: string; outcome: 'ok' | 'error' | 'unknown'; labels: Labels }
   | { type: 'input'; source: string; labels: Labels }
-  | { type: 'seal'; outcome: 'ok' | 'error' | 'cut' }
+  | {
+      type: 'screen';
+      channel: string;
+      source?: string;
+      found: Record<string, number>;
+      action: Action;
+      review?: string;
+    }
+  | { type: 'pseudonym'; kept: string; names: Record<string, string>; issued: Record<string, number> }
+  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut' }
   // On an agent's chain.
   | ReviewCodes
   | { type: 'answer'; review: string; outcome: 'approved' | 'denied'; batch?: true; until: number }
-  | { type: 'settle'; review: string; outcome: 'used' | 'expired' | 'replaced' | 'erased' }
+  | { type: 'settle'; review: string; outcome: Closing }
   | { type: 'spend'; limit: string; until: number }
   | { type: 'tool'; tool: string; definition: string; outcome: 'pinned' | 'changed' }
-  | { type: 'join'; host: string; pid: number; data: DataLabel }
-  | { type: 'share'; data: DataLabel }
+  | { type: 'join'; host: string; pid: number; labels: Labels }
+  | { type: 'share'; labels: Labels }
   | { type: 'leave' }
   // On a file's chain.
   | { type: 'write'; labels: Labels }
   // On the chain of all folders.
   | { type: 'folder'; relation: 'holds' | 'covers'; folders: string[]; labels: Labels }
+  // On a memory's chain.
+  | MemoryCodes
+  // On the chain of all dismissals.
+  | { type: 'dismiss'; review: string }
   // On the home's chain.
   | { type: 'key'; key: string }
   | { type: 'pin'; key: string; roles: Role[] }
@@ -84,15 +114,33 @@ export interface CallCodes {
   answer?: string;
 }
 
-/** The codes of a held call. */
+/** The codes of an operation on a memory. */
+export interface MemoryCodes {
+  type: 'memory';
+  /** `stored` confirms that the store took the write or deletion whose number is in `write`. */
+  operation: 'write' | 'delete' | 'stored' | 'read' | 'snapshot' | 'verify';
+  /** Keyed hashes of the key, and of the key with its value. */
+  key?: string;
+  digest?: string;
+  write?: number;
+  labels?: Labels;
+  outcome?: 'ok' | 'quarantined' | 'tampered';
+  /** The incident that quarantines a write. */
+  review?: string;
+}
+
+/** The codes of something that waits for a person: a held call, a parked text or an incident. */
 export interface ReviewCodes {
   type: 'review';
   review: string;
-  kind: 'call';
+  kind: 'call' | 'text' | 'incident';
+  /** For a text or an incident, its source or else its channel. */
   tool: string;
+  channel?: string;
+  found?: Record<string, number>;
   class: 'B' | 'C';
   /** A keyed hash of the agent, the tool and the exact arguments. */
-  fingerprint: string;
+  fingerprint?: string;
   /** Whether its conversation is only a connection, so that the next one to ask takes the review over. */
   blind?: true;
   /** The tool's changed definition, which approving accepts. */

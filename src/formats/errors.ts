@@ -11,6 +11,10 @@ export type ErrorCode =
   | 'bad-key'
   | 'store-failed'
   | 'ledger-damaged'
+  /** A guard could not check something, so it was not passed on. */
+  | 'withheld'
+  /** A memory or a retrieved document is not as it was pinned. */
+  | 'tampered'
   /** A call was held or denied, and the application asked for an exception. */
   | 'refused';
 

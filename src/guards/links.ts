@@ -40,9 +40,14 @@ const MAX_CODE_POINT = 0x10ffff;
 let suffixes: typeof import('tldts') | undefined;
 
 // The public suffix list is large, and most calls never need it.
-function hasKnownSuffix(host: string): boolean {
+function parseHost(host: string): ReturnType<typeof import('tldts').parse> {
   suffixes ??= createRequire(import.meta.url)('tldts') as typeof import('tldts');
-  return suffixes.parse(host, { validateHostname: false }).isIcann === true;
+  return suffixes.parse(host, { validateHostname: false });
+}
+
+/** The registered domain that a host is in. An IP address, or a name with no suffix, is its own. */
+export function siteOf(host: string): string {
+  return parseHost(host).domain ?? host;
 }
 
 /** Drops the punctuation that a sentence puts after a word. A bracket that the word itself opened stays. */
@@ -102,7 +107,7 @@ function hostAt(word: string): number | undefined {
     const isAddress = rest.startsWith('@') || word[index - 1] === '@';
     if (isAddress && !hasPath) continue;
 
-    const isName = (hasPath || !FILE_ENDING.test(host)) && hasKnownSuffix(host);
+    const isName = (hasPath || !FILE_ENDING.test(host)) && parseHost(host).isIcann === true;
     if (isName || /^www\./i.test(host) || (hasPath && (IPV4.test(host) || /\.[a-z]{2,}$/i.test(host))))
       return index;
   }

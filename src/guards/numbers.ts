@@ -1,15 +1,19 @@
 // Card, bank and government numbers.
-import { type Finding, matchesOf } from './finding.ts';
+import { type Finding, matchAt, matchesOf, type Span, WORD_START } from './finding.ts';
 
-/** Not inside a word. An escape such as `\n` or `%20` ends in a word character, yet separates. */
-const START = String.raw`(?:(?<![A-Za-z0-9])|(?<=\\[nrt]|%[0-9A-F]{2}))`;
+/** What may stand between the groups of a number. */
+export const GAP = String.raw`[ .\u00a0\u2010-\u2013-]`;
 const END = '(?![A-Za-z0-9])';
-const GAP = String.raw`[ .\u00a0\u2010-\u2013-]`;
+/** Digits and what is written between them. Every number but an IBAN lies within one, and most text has few. */
+const RUN = /\d[\d ()./\u00a0\u2010-\u2013-]{5,}/g;
+/** Enough of the text around a run to see what it is part of. */
+const MARGIN = 8;
 
 const CARD = new RegExp(
-  String.raw`${START}(?<!\d\.)(?:\d{12,19}|\d{4}(${GAP})(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{1,4}(\1\d{3})?))${END}`,
+  String.raw`${WORD_START}(?<!\d\.)(?:\d{12,19}|\d{4}(${GAP})(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{1,4}(\1\d{3})?))${END}`,
   'g',
 );
+const MIN_CARD_LENGTH = 12;
 /** Issuers' prefixes, each with the lengths that it issues. */
 const ISSUER = new RegExp(
   `^(?:${[
@@ -24,45 +28,100 @@ const ISSUER = new RegExp(
 );
 
 const SSN = new RegExp(
-  String.raw`${START}(?<!\d-)(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}${END}(?!-\d)`,
+  String.raw`${WORD_START}(?<!\d-)(?!000|666)\d{3}([ .-]?)(?!00)\d\d\1(?!0000)\d{4}${END}(?!-\d)`,
   'g',
 );
-const NAMED_SSN =
-  /\b(?:ssn|social security(?: number| no)?)\b[^\d\n]{0,20}(\d{3}([ .-]?)\d\d\2\d{4})(?!\d)/dgi;
+const MIN_SSN_LENGTH = 9;
+const AFTER_SSN_NAME = /(?<=(?:ssn|social[ _]?security|itin)(?![a-z])[^\d\n]{0,30})/iy;
+const AFTER_CARD_NAME = /(?<=(?:card|visa|amex|\bcc|karte|carte|tarjeta)[^\d\n]{0,30})/iy;
+
+/** What a number is called when it is nobody's personal data. */
+const LABEL =
+  'order|invoice|tracking|shipment|parcel|serial|sku|isbn|ean|imei|ticket|ref(?:erence)?|confirmation|booking|transaction|part|item|product|case|account|commit|build|version|timestamp|[a-z]{0,20}_id|id|uid';
+const AFTER_LABEL = new RegExp(
+  String.raw`(?<=(?<![a-z])(?:${LABEL})(?:[ _]?(?:number|num|no\.?|nr\.?|id|code))?(?: is| was)?[\\"' :=#]{1,8})`,
+  'iy',
+);
 
 const IBAN = new RegExp(
-  String.raw`${START}[A-Z]{2}\d\d(?:[A-Z0-9]{11,30}|(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,3})?)${END}`,
+  String.raw`\d\d(?<=${WORD_START}[A-Z]{2}\d\d)(?:[A-Z0-9]{11,30}|(?:[ -][A-Z0-9]{4}){2,7}(?:[ -][A-Z0-9]{1,3})?)${END}`,
   'gi',
 );
+/** One string in 97 passes the checksum, so a hash or an id must not get that far. */
+const IBAN_COUNTRY =
+  /^(?:A[DELTZ]|B[AEGHIRY]|C[HRYZ]|D[EJKO]|E[EGS]|F[IKOR]|G[BEILRT]|H[NRU]|I[ELQST]|JO|K[WZ]|L[BCITUVY]|M[CDEKNRTU]|N[ILO]|OM|P[KLST]|QA|R[OSU]|S[ACDEIKMOTV]|T[LNR]|UA|V[AG]|XK|YE)/i;
+const HEX_DIGEST = /^(?=..\d\d.*[a-f])[0-9a-f]+$/;
 const MIN_IBAN_LENGTH = 15;
-/** Every number here has a pair of digits, and most text has none. */
-const HAS_DIGITS = /\d\d/;
+
+/** A run of digits, with a little of the text around it. */
+export interface Run extends Span {
+  /** The run and its margins. */
+  readonly around: string;
+  /** Where that starts in the text. */
+  readonly offset: number;
+}
+
+/** The runs of digits in a text. */
+export function runsIn(text: string): Run[] {
+  return matchesOf(RUN, text).map(({ 0: run, index: start }) => {
+    const offset = Math.max(0, start - MARGIN);
+    const end = start + run.length;
+    return { start, end, offset, around: text.slice(offset, end + MARGIN) };
+  });
+}
+
+/** Whether the words before a number say that it is an order's, a product's or the like. */
+export function isLabelled(text: string, start: number): boolean {
+  return matchAt(AFTER_LABEL, text, start) !== null;
+}
+
+/** The matches of a global pattern that start in a run, with their spans in the text. `accept` gives each its length. */
+export function spansIn(
+  { around, offset, start: first, end: last }: Run,
+  pattern: RegExp,
+  accept: (match: RegExpExecArray, start: number) => number | false | undefined,
+  lead = 0,
+): Span[] {
+  const spans: Span[] = [];
+  for (let match = matchAt(pattern, around, Math.max(0, first - offset - lead)); match; ) {
+    const start = offset + match.index;
+    if (start >= last) break;
+    const length = accept(match, start) || 0;
+    if (length > 0) spans.push({ start, end: start + length });
+    match = matchAt(pattern, around, match.index + Math.max(1, length)); // A number can start at a later group.
+  }
+  return spans;
+}
 
 /** Finds card numbers, IBANs and US social security numbers. */
-export function findNumbers(text: string): Finding[] {
-  if (!HAS_DIGITS.test(text)) return [];
+export function findNumbers(text: string, runs = runsIn(text)): Finding[] {
   const findings: Finding[] = [];
-  const add = (type: string, start: number, length: number): void => {
-    findings.push({ kind: 'pii', type, start, end: start + length });
+  const add = (type: string, spans: readonly Span[]): void => {
+    for (const { start, end } of spans) findings.push({ kind: 'pii', type, start, end });
   };
 
-  CARD.lastIndex = 0;
-  for (let match = CARD.exec(text); match; match = CARD.exec(text)) {
-    const [whole, , lastGroup = ''] = match;
-    const card = [whole, whole.slice(0, whole.length - lastGroup.length)].find(isCard);
-    if (card) add('card', match.index, card.length);
-    CARD.lastIndex = match.index + (card?.length ?? 1); // A card can start at a later group of the same digits.
+  const card = ({ 0: whole, 2: lastGroup = '' }: RegExpExecArray, start: number): number | false => {
+    const number = [whole, whole.slice(0, whole.length - lastGroup.length)].find(isCard);
+    if (!number) return false;
+    return (
+      (!isLabelled(text, start) || number.includes(' ') || matchAt(AFTER_CARD_NAME, text, start) !== null) &&
+      number.length
+    );
+  };
+  const ssn = ({ 0: whole, 1: gap }: RegExpExecArray, start: number): number | false => {
+    const isUsual = gap === '-' && !whole.startsWith('9') && !isLabelled(text, start);
+    return (isUsual || matchAt(AFTER_SSN_NAME, text, start) !== null) && whole.length;
+  };
+  for (const run of runs) {
+    if (run.end - run.start >= MIN_CARD_LENGTH) add('card', spansIn(run, CARD, card));
+    if (run.end - run.start >= MIN_SSN_LENGTH) add('ssn', spansIn(run, SSN, ssn));
   }
 
-  for (const match of matchesOf(SSN, text)) add('ssn', match.index, match[0].length);
-  for (const { indices } of matchesOf(NAMED_SSN, text)) {
-    const [start = 0, end = 0] = indices?.[1] ?? [];
-    add('ssn', start, end - start);
-  }
-
-  for (const match of matchesOf(IBAN, text)) {
-    const iban = ibanAtStartOf(match[0]);
-    if (iban) add('iban', match.index, iban.length);
+  for (let match = text.length < MIN_IBAN_LENGTH ? null : matchAt(IBAN, text, 0); match; ) {
+    const start = match.index - 2;
+    const length = ibanAtStartOf(text.slice(start, match.index + match[0].length))?.length;
+    if (length) add('iban', [{ start, end: start + length }]);
+    match = matchAt(IBAN, text, match.index + (length ?? 3) - 2);
   }
   return findings;
 }
@@ -81,6 +140,7 @@ function isCard(text: string): boolean {
 
 // Written in groups, an IBAN runs on into any short word after it, so groups are dropped until it checks.
 function ibanAtStartOf(text: string): string | undefined {
+  if (!IBAN_COUNTRY.test(text) || HEX_DIGEST.test(text)) return undefined;
   for (let candidate = text; ; candidate = candidate.replace(/[ -]?[^ -]+$/, '')) {
     const compact = candidate.replace(/[ -]/g, '');
     if (compact.length < MIN_IBAN_LENGTH) return undefined;

@@ -1,50 +1,74 @@
-// Keys, tokens and passwords.
-import { type Finding, matchesOf } from './finding.ts';
+// Keys, tokens and passwords. Each pattern starts at a literal and looks behind from there, which is many times
+// faster than trying every position.
+import { type Finding, matchesOf, merged } from './finding.ts';
 
-/** Tokens that their provider marks with a prefix. */
-const TOKENS: Readonly<Record<string, string>> = {
-  aws: '(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Za-z0-9])',
-  github: String.raw`gh[pousr]_[A-Za-z0-9]{30,255}|github_pat_\w{22,255}`,
-  gitlab: String.raw`glpat-[\w-]{20,255}`,
-  anthropic: String.raw`sk-ant-[\w-]{20,255}`,
-  openai: String.raw`sk-(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,255}|[A-Za-z0-9]{20,255})`,
-  stripe: '(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,255}',
-  slack: 'x(?:ox[abeprs]|app)-[A-Za-z0-9-]{10,255}',
-  google: String.raw`AIza[\w-]{35}|ya29\.[\w-]{20,2000}|GOCSPX-[\w-]{28}`,
-  npm: 'npm_[A-Za-z0-9]{36}',
-  huggingface: 'hf_[A-Za-z0-9]{30,255}',
-  sendgrid: String.raw`SG\.[\w-]{22}\.[\w-]{43}`,
-  jwt: String.raw`eyJ[\w-]{8,2000}\.eyJ[\w-]{8,16000}\.[\w-]{8,2000}`,
-};
-const TOKEN_TYPES = Object.keys(TOKENS);
+/** Tokens that their provider marks with a prefix, and what follows it. */
+const TOKENS: readonly [type: string, prefix: string, rest: string][] = [
+  ['aws', 'A[KS]IA', '[A-Z0-9]{16}(?![A-Za-z0-9])'],
+  ['github', 'gh[pousr]_', '[A-Za-z0-9]{30,255}'],
+  ['github', 'github_pat_', String.raw`\w{22,255}`],
+  ['gitlab', 'glpat-', String.raw`[\w-]{20,255}`],
+  ['anthropic', 'sk-ant-', String.raw`[\w-]{20,255}`],
+  ['openai', 'sk-', String.raw`(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,255}|[A-Za-z0-9]{20,255})`],
+  ['stripe', '[sr]k_(?:live|test)_|whsec_', '[A-Za-z0-9]{16,255}'],
+  ['slack', 'xox[abeprs]-|xapp-', '[A-Za-z0-9-]{10,255}'],
+  ['google', 'AIza', String.raw`[\w-]{35}`],
+  ['google', String.raw`ya29\.|GOCSPX-`, String.raw`[\w-]{20,2000}`],
+  ['npm', 'npm_', '[A-Za-z0-9]{36}'],
+  ['pypi', 'pypi-AgE', String.raw`[\w-]{50,1000}`],
+  ['huggingface', 'hf_', '[A-Za-z0-9]{30,255}'],
+  ['groq', 'gsk_', '[A-Za-z0-9]{40,255}'],
+  ['shopify', 'shp(?:at|ss|ca|pa)_', '[0-9a-f]{32}'],
+  ['digitalocean', 'do[opr]_v1_', '[0-9a-f]{64}'],
+  ['vault', String.raw`hvs\.`, String.raw`[\w-]{24,255}`],
+  ['sendgrid', String.raw`SG\.`, String.raw`[\w-]{22}\.[\w-]{43}`],
+  ['jwt', 'eyJ', String.raw`[\w-]{8,2000}\.eyJ[\w-]{8,16000}\.[\w-]{8,2000}`],
+];
 const TOKEN = new RegExp(
-  String.raw`(?:(?<![A-Za-z0-9-])|(?<=\\[nrt]))(?:(${Object.values(TOKENS).join(')|(')}))`,
+  TOKENS.map(
+    ([, prefix, rest]) =>
+      String.raw`((?:${prefix})(?<=(?:(?<![A-Za-z0-9-])|\\[nrt]|%[0-9A-F]{2})(?:${prefix}))${rest})`,
+  ).join('|'),
   'g',
 );
 
-const SECRET_NAME =
-  'pass(?:word|wd|phrase)|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|private)[_-]?key|(?:access|auth|api|refresh|session)[_-]?token';
+/** What a setting is called when its value is secret. */
+export const SECRET_NAME =
+  'pass(?:word|wd|phrase)|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|private|account)[_-]?key|(?:access|auth|api|refresh|session)[_-]?token';
+const NAMED = String.raw`[:=](?<=(?:${SECRET_NAME})\\?["']? {0,4}.) {0,4}`;
+/** Up to a space, a quote, or the next parameter of a URL. */
+const BARE = String.raw`((?:[^\s"'\x60\\&,;<>，、。！？]|&(?!\w{1,40}=)){6,256})`;
 
 /** Secrets that are known by what stands around them. The first group is the secret. */
-const SETTINGS: readonly [type: string, pattern: RegExp][] = [
+const SETTINGS: readonly [type: string, needs: string, pattern: RegExp][] = [
   [
     'private-key',
-    /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:[\s\S]{0,16000}?-----END [A-Z ]{1,40}-----|[\w\s+/=\\]*))/dg,
+    'PRIVATE KEY',
+    /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:(?:[^-]|-(?!----)){0,16000}-----END [A-Z ]{1,40}-----|[\w\s+/=\\]*))/dg,
   ],
-  ['url-password', /:\/\/[^\s/:@]{0,256}:([^\s/]{1,256})@[\w[]/dg],
-  ['bearer', /\b(?:Bearer|Authorization: Basic) ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
+  ['url-password', '://', /:\/\/[^\s/:@"]{0,256}:([^\s/"]{1,256})@[\w[]/dg],
+  ['slack', 'hooks.slack.com', /hooks\.slack\.com\/services\/(T\w{6,20}\/B\w{6,20}\/\w{20,40})/dg],
+  ['bearer', 'Bearer ', /Bearer ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
+  ['bearer', ': Basic ', /Authorization: Basic ([\w+/]{12,2000}={0,2})/dg],
+  ['token', 'TOKEN', /TOKEN {0,4}[:=] {0,4}["']?((?=[\w.-]{0,40}\d)[\w.+/=-]{16,2000})/dg],
+  ['password', '', new RegExp(String.raw`${NAMED}(?:\\?["']([^\n"'\\]{4,256})\\?["']|${BARE})`, 'dgi')],
   [
     'password',
-    new RegExp(String.raw`(?:${SECRET_NAME})\\?["']? {0,4}[:=] {0,4}\\?["']([^\n"'\\]{4,256})\\?["']`, 'dgi'),
-  ],
-  [
-    'password',
-    new RegExp(
-      String.raw`(?:${SECRET_NAME}) {0,4}[:=] {0,4}([^\s"'\\&,;()<>{}$]{6,256})(?![^\s"'\\&,;])`,
-      'dgi',
-    ),
+    'assword is ',
+    new RegExp(String.raw`assword is (?:["']([^\s"'\\]{4,256})["']|(?=[a-z]{0,40}[\d@#$%*_])${BARE})`, 'dgi'),
   ],
 ];
+
+/** What stands where a secret would: a variable, a call, a type, or a mask. */
+const PLACEHOLDER = new RegExp(
+  [
+    String.raw`^(?:\$[{(]|\$[A-Z_]+$|\{|<|%\w+%$|\[[A-Z]+\]|[*x•.]+$|your[ _-]|https?://|empty$)`,
+    String.raw`^[a-z_$][\w$]*(?:\??\.[a-z_$][\w$]*)*(?:[([]$|\(\D*$|\[\])|^[a-z_$]+(?:\??\.[a-z_$]+)+\W?$`,
+    String.raw`^[a-z_]*(?:pass|secret|key|token)[a-z_]*\W?$(?<!^password)`,
+    String.raw`^(?:string|boolean|number|undefined|required|optional|hidden|redacted|changed|updated|incorrect|invalid)\b\W*$`,
+  ].join('|'),
+  'i',
+);
 
 const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|^token|^authorization|^cookie|^cvv|^cvc|^ssn|^otp)$`, 'i');
 /** Nothing shorter can hold a secret together with what gives it away. */
@@ -61,14 +85,15 @@ export function findSecrets(text: string): Finding[] {
   if (text.length < MIN_LENGTH) return findings;
 
   for (const match of matchesOf(TOKEN, text)) {
-    const type = TOKEN_TYPES[match.indexOf(match[0], 1) - 1] ?? 'token';
+    const [type = 'token'] = TOKENS[match.indexOf(match[0], 1) - 1] ?? [];
     findings.push({ kind: 'secret', type, start: match.index, end: match.index + match[0].length });
   }
-  for (const [type, pattern] of SETTINGS) {
+  for (const [type, needs, pattern] of SETTINGS) {
+    if (!text.includes(needs)) continue;
     for (const { indices } of matchesOf(pattern, text)) {
-      const [start = 0, end = 0] = indices?.[1] ?? [];
-      findings.push({ kind: 'secret', type, start, end });
+      const [start = 0, end = 0] = indices?.[1] ?? indices?.[2] ?? [];
+      if (!PLACEHOLDER.test(text.slice(start, end))) findings.push({ kind: 'secret', type, start, end });
     }
   }
-  return findings;
+  return merged(findings);
 }

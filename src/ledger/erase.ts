@@ -15,8 +15,13 @@ export async function eraseBodies(ledger: Ledger, erased: Erasure): Promise<numb
 
   let count = 0;
   for await (const rows of vault.pages(0)) {
-    const covered = rows.filter((row) => row.position < end && erases(erased, vault.read(row).entry));
-    if (covered.length > 0) count += await vault.store.deleteBodies(covered.map((row) => row.position));
+    const covered = rows
+      .map((row) => vault.read(row))
+      .filter(({ position, entry }) => position < end && erases(erased, entry));
+    if (covered.length > 0) count += await vault.store.deleteBodies(covered.map(({ position }) => position));
+    await ledger.step([], (page) => {
+      for (const { entry } of covered) if (entry.type === 'pseudonym') page.release(entry.kept);
+    });
     if (rows.some((row) => row.position >= end)) break;
   }
 

@@ -18,6 +18,15 @@ const LAST_CHARACTER = '\u{10ffff}';
 
 /** Opens, and if need be creates, a ledger's SQLite file. Any number of processes can have it open. */
 export async function openSqlite(file: string): Promise<Store> {
+  try {
+    return sqliteStore(await openDatabase(file, migrate));
+  } catch (error) {
+    throw failure(file, error);
+  }
+}
+
+/** Opens, and if need be creates, a private SQLite file in WAL mode, and lets `prepare` set up its tables. */
+export async function openDatabase(file: string, prepare: (db: Database) => void): Promise<Database> {
   const deadline = performance.now() + BUSY_TIMEOUT_MS;
   for (;;) {
     let db: Database | undefined;
@@ -31,12 +40,12 @@ export async function openSqlite(file: string): Promise<Store> {
         PRAGMA wal_autocheckpoint = ${WAL_PAGES};
         PRAGMA secure_delete = ON;
       `);
-      migrate(db);
-      return sqliteStore(db);
+      prepare(db);
+      return db;
     } catch (error) {
       db?.close();
       // SQLite does not wait for the lock when two processes switch a new file to WAL at once.
-      if (!hasCode(error, 'SQLITE_BUSY') || performance.now() > deadline) throw failure(file, error);
+      if (!hasCode(error, 'SQLITE_BUSY') || performance.now() > deadline) throw error;
       await setTimeout(BUSY_PAUSE_MS);
     }
   }

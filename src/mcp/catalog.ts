@@ -6,12 +6,16 @@ import type { Request } from '../runtime/ruling.ts';
 import type { Turn } from '../runtime/turn.ts';
 import { type Message, withoutTools } from './messages.ts';
 
+const CONSTRAINT = /"(?:format|pattern|patternProperties|m(?:in|ax)Length)":/;
+
 /** The tools that a server has listed on this connection. */
 export class Catalog {
   readonly #turn: Turn;
   readonly #warn: (problem: string) => void;
   readonly #definitions = new Map<string, Definition>();
   readonly #schemas = new Map<string, ToolSchema>();
+  /** The tools whose output schema says more of a text than that it is one. */
+  readonly #strict = new Set<string>();
   /** The tools for which the policy names an argument that they lack. */
   #mismatched = new Map<string, string>();
 
@@ -25,13 +29,16 @@ export class Catalog {
     const { policy } = this.#turn.gate;
     const listed: Definition[] = [];
     const hidden = new Set<number>();
+    const screenings: Promise<void>[] = [];
 
     for (const [index, tool] of (Array.isArray(tools) ? tools : []).entries()) {
       if (!isObject(tool) || typeof tool.name !== 'string') continue;
       const { _meta, ...definition } = tool; // `_meta` is for the client, and may differ on every listing.
       listed.push(definitionOf(tool.name, definition));
       this.#schemas.set(tool.name, { name: tool.name, inputSchema: tool.inputSchema });
+      if (CONSTRAINT.test(JSON.stringify(tool.outputSchema ?? null))) this.#strict.add(tool.name);
       if (policy.mode === 'enforce' && isAlwaysDenied(policy.tool(tool.name))) hidden.add(index);
+      else screenings.push(this.#turn.screen(tool.name, definition, 'description'));
     }
     for (const definition of listed) this.#definitions.set(definition.name, definition);
 
@@ -42,10 +49,16 @@ export class Catalog {
     for (const { problem } of mismatches)
       this.#warn(`${problem} Calls are denied until the policy is fixed.`);
 
-    for (const name of await pinDefinitions(this.#turn, listed)) {
+    const [changed] = await Promise.all([pinDefinitions(this.#turn, listed), ...screenings]);
+    for (const name of changed) {
       this.#warn(`the definition of \`${name}\` has changed, so calls to it are held`);
     }
     return hidden.size > 0 ? withoutTools(line, hidden) : line;
+  }
+
+  /** Whether the texts in a tool's structured result have to keep their form to stay valid. */
+  isStrict(name: string): boolean {
+    return this.#strict.has(name);
   }
 
   /** Prepares a `tools/call`. */

@@ -1,5 +1,6 @@
-// The labels of what a server sends, other than a tool's result.
+// The labels and the channel of what a server sends, other than a tool's result.
 import type { Labels } from '../formats/entry.ts';
+import type { Channel } from '../guards/finding.ts';
 import type { Policy } from '../policy/policy.ts';
 
 /** Names, descriptions and acknowledgements. A proxy's conversation is untrusted already, so these add nothing. */
@@ -31,4 +32,11 @@ export function labelsOf(policy: Policy, method: string): Labels | undefined {
   if (ABOUT_THE_SERVER.has(method)) return undefined;
   // Anything else could be any tool's result, as with tasks that an earlier connection started.
   return RESOURCES.test(method) ? { untrusted: true, data: policy.resources } : policy.unseen;
+}
+
+/** The channel that it is screened on. Prompts, lists and a server's instructions are there to guide the model. */
+export function channelOf(method: string): Channel {
+  return /^(?:initialize$|server\/|prompts\/|skills\/|sampling\/|elicitation\/)|\/list$/.test(method)
+    ? 'description'
+    : 'tool_result';
 }

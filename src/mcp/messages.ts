@@ -2,9 +2,11 @@
 import { messageOf } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import type { LongLine } from '../formats/lines.ts';
+import { replaced } from '../guards/finding.ts';
+import { type Rewrite, SMALLEST_CARD } from '../guards/values.ts';
 import { folded } from '../policy/arguments.ts';
 import type { Refusal } from '../runtime/refusal.ts';
-import { scan } from './scan.ts';
+import { scan, type Visit } from './scan.ts';
 
 /** The longest message from a client, in bytes. */
 export const MAX_CLIENT_BYTES = 16 * 2 ** 20;
@@ -154,4 +156,34 @@ export function withoutTools(line: string, hidden: ReadonlySet<number>): string 
     if (path.length === 2 && path[1] === 'cacheScope') edits.push([start, end, '"private"']);
   });
   return edits.reduceRight((text, [start, end, edit]) => text.slice(0, start) + edit + text.slice(end), line);
+}
+
+/** Edits the texts of a message at the paths that `covers` accepts. Every other byte stays as it was written. */
+export function rewriteOfLine(
+  line: string,
+  covers: (path: Parameters<Visit>[0]) => false | { keepsForm: boolean },
+): Rewrite<string> {
+  return (edit) => {
+    const edits: { start: number; end: number; json: string }[] = [];
+    const visit =
+      (isKey: boolean): Visit =>
+      (path, start, end) => {
+        const isText = line[start] === '"';
+        const isNumber = /\d/.test(line.charAt(start)) && Number(line.slice(start, end)) >= SMALLEST_CARD;
+        const covered = (isText || isNumber) && covers(path);
+        if (!covered) return;
+
+        const text: string = isText ? JSON.parse(line.slice(start, end)) : line.slice(start, end);
+        const field = isKey ? '' : String(path.findLast((part) => typeof part === 'string'));
+        const edited = edit(text, field, isNumber || covered.keepsForm);
+        if (edited !== text)
+          edits.push({
+            start,
+            end,
+            json: isNumber && /^[1-9]\d*$/.test(edited) ? edited : JSON.stringify(edited),
+          });
+      };
+    scan(line, visit(false), visit(true));
+    return replaced(line, edits, ({ json }) => json);
+  };
 }

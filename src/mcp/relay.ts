@@ -1,10 +1,11 @@
 // The proxy, apart from its transport. It translates between JSON-RPC and a turn, and decides nothing itself.
 import { messageOf } from '../formats/errors.ts';
 import { isObject, type Json } from '../formats/json.ts';
+import { refusalOf } from '../runtime/calling.ts';
 import type { Gate } from '../runtime/gate.ts';
 import { joinPeers, leavePeers } from '../runtime/proxies.ts';
+import { restore, restoresFor } from '../runtime/pseudonyms.ts';
 import { Quiet } from '../runtime/quiet.ts';
-import { Refusal } from '../runtime/refusal.ts';
 import type { Ruling } from '../runtime/ruling.ts';
 import { Turn } from '../runtime/turn.ts';
 import { Catalog } from './catalog.ts';
@@ -17,6 +18,7 @@ import {
   keyOf,
   readMessage,
   refusalLine,
+  rewriteOfLine,
   rootsIn,
 } from './messages.ts';
 import { type Line, Outbox } from './outbox.ts';
@@ -116,7 +118,7 @@ export class Relay {
           );
 
     const withheld = (error: unknown): Line => {
-      const problem = `what the server sent could not be recorded, and is withheld: ${messageOf(error)}`;
+      const problem = `what the server sent is withheld: ${messageOf(error)}`;
       this.#wiring.warn(problem);
       return pending && errorLine(pending.message.id, INTERNAL_ERROR, `${problem}. ${MAY_HAVE_RUN}`);
     };
@@ -170,6 +172,8 @@ export class Relay {
   }
 
   async #call(pending: Pending, name: string): Promise<Line> {
+    // If the ledger cannot be read for this, it cannot be written for the call, which is then denied.
+    if (restoresFor(this.#turn, name)) await this.#restore(pending).catch(() => {});
     const ruling =
       this.#paused.take(pending.message) ??
       (await this.#turn.call(this.#catalog.request(name, pending.message)));
@@ -183,6 +187,16 @@ export class Relay {
     const wait: Promise<void> = this.#await(pending, ruling).finally(() => this.#waits.delete(wait));
     this.#waits.add(wait);
     return undefined;
+  }
+
+  async #restore(pending: Pending): Promise<void> {
+    const rewrite = rewriteOfLine(
+      pending.message.text,
+      ([part, field]) => part === 'params' && field === 'arguments' && { keepsForm: false },
+    );
+    const { value, restored } = await restore(this.#turn, rewrite);
+    const message = readMessage(value);
+    if (!('problem' in message)) Object.assign(pending, { message, restored });
   }
 
   async #await(pending: Pending, held: Ruling): Promise<void> {
@@ -207,8 +221,12 @@ export class Relay {
 
   #refuse(pending: Pending, ruling: Ruling): undefined {
     this.#forget(pending);
-    const refusal = new Refusal(ruling.request.call.tool, ruling.decision, ruling);
-    if (!pending.isCancelled) this.client.post(refusalLine(pending.message, refusal));
+    if (pending.isCancelled) return;
+    this.client.post(
+      refusalOf(this.#turn, ruling, pending.restored).then((refusal) =>
+        refusalLine(pending.message, refusal),
+      ),
+    );
   }
 
   /** A resource can be a file, and Surety's own are no more to be read that way than by a tool. */

@@ -4,7 +4,7 @@ import { SuretyError } from '../formats/errors.ts';
 /** How deeply a message may nest. */
 export const MAX_MESSAGE_DEPTH = 256;
 
-/** Called as each value ends, with the keys and indexes that lead to it. */
+/** Called as each value, or each key, ends, with the keys and indexes that lead to it. */
 export type Visit = (path: readonly (string | number)[], start: number, end: number) => void;
 
 interface Frame {
@@ -24,7 +24,7 @@ function endOfString(text: string, start: number): number {
 }
 
 /** Walks JSON text in linear time. It refuses deep nesting and repeated keys, and leaves syntax to `JSON.parse`. */
-export function scan(text: string, visit: Visit): void {
+export function scan(text: string, visit: Visit, visitKey?: Visit): void {
   const tokens = /[{}[\],"]|[^\s{}[\],:"]+/g;
   const frames: Frame[] = [];
   const path: (string | number)[] = [];
@@ -52,6 +52,7 @@ export function scan(text: string, visit: Visit): void {
       frame.keys.add(key);
       frame.expectsKey = false;
       path[path.length - 1] = key;
+      visitKey?.(path, start, tokens.lastIndex);
     } else {
       visit(path, start, tokens.lastIndex);
     }

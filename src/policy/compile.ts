@@ -1,7 +1,10 @@
 import { hash } from 'node:crypto';
 import { canonicalJson } from '../formats/json.ts';
+import { contactKey } from '../guards/pseudonyms.ts';
+import type { Guards, Mode } from '../guards/scan.ts';
 import { compileCondition } from './conditions.ts';
 import { higher } from './labels.ts';
+import { matches } from './patterns.ts';
 import { type Declaration, type Limit, type Policy, type Reference, type Rule, toolIndex } from './policy.ts';
 import type { PolicyFile } from './schema.ts';
 import { badPolicy, checkShape, type Source } from './source.ts';
@@ -16,6 +19,7 @@ const PERIODS: Readonly<Record<string, Limit['per']>> = {
   day: 24 * 60 * MINUTE,
   week: 7 * 24 * 60 * MINUTE,
 };
+const PHONE = /^[+(\d][\d ().-]{6,}$/;
 const VERDICTS = ['allow', 'ask', 'deny'] as const;
 
 /** What compiling a policy collects along the way. */
@@ -60,6 +64,10 @@ export function compilePolicy(source: Source, file?: string): Policy {
     digest: hash('sha256', canonicalJson(written), 'base64'),
     unseen: { untrusted: true, data: higher(data, 'private') },
     followLinks: written.follow_links,
+    contacts: new Set(written.vouched.filter((text) => PHONE.test(text)).map(contactKey)),
+    guards: compileGuards(written),
+    pseudonyms:
+      mode === 'enforce' && written.pseudonyms ? { restore: listOf(written.pseudonyms.restore) } : undefined,
     limits: listOf(written.limits?.calls).map((text) => parseLimit('calls', text)),
     references: notes.references,
     tool: toolIndex(declarations, rules),
@@ -68,6 +76,29 @@ export function compilePolicy(source: Source, file?: string): Policy {
 
 function listOf(value: string | string[] | undefined): string[] {
   return typeof value === 'string' ? [value] : (value ?? []);
+}
+
+function compileGuards({ guards: { except, ...modes }, mode }: PolicyFile): Guards {
+  const capped = Object.entries(modes).map(([kind, own]): [string, Mode] => [
+    kind,
+    mode === 'observe' && own !== 'off' ? 'observe' : own,
+  ]);
+  const fits = (patterns: string | string[] | undefined, name: string | undefined): boolean =>
+    patterns === undefined ||
+    (name !== undefined && listOf(patterns).some((pattern) => matches(pattern, name)));
+
+  return {
+    modes: Object.fromEntries(capped) as Guards['modes'],
+    isExcepted: ({ kind, type }, value, { channel, source }) =>
+      except.some(
+        (each) =>
+          each.guard === kind &&
+          fits(each.type, type) &&
+          fits(each.channel, channel) &&
+          fits(each.source, source) &&
+          fits(each.text, value),
+      ),
+  };
 }
 
 function parseLimit(owner: string, text: string): Limit {

@@ -9,7 +9,7 @@ export interface Facts {
   readonly tool: string;
   /** The declared `path` arguments, absolute and with links resolved. */
   readonly paths: readonly string[];
-  readonly labels: Labels;
+  readonly labels: Omit<Labels, 'suspect'> & { readonly suspect: boolean };
 }
 
 /** A compiled condition. */
@@ -31,7 +31,7 @@ const environment = new Environment({ enableOptionalTypes: true, homogeneousAggr
   .registerVariable('args', 'map')
   .registerVariable('tool', 'string')
   .registerVariable('paths', 'list<string>')
-  .registerVariable({ name: 'labels', schema: { untrusted: 'bool', data: 'string' } });
+  .registerVariable({ name: 'labels', schema: { untrusted: 'bool', data: 'string', suspect: 'bool' } });
 
 // JSON's numbers are doubles and CEL's `2` is an int. Without these, `args.price * 2` would fail on every call.
 for (const [operator, apply] of Object.entries(ARITHMETIC)) {

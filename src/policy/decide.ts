@@ -15,6 +15,8 @@ export interface State {
   /** What first made the conversation untrusted. */
   readonly untrustedBy?: string;
   readonly standing: Standing;
+  /** Whether the conversation holds an injection that nobody has dismissed. */
+  readonly isSuspect: boolean;
   /** Whether the owner's message, the application or an approval has vouched for a destination's key. */
   isVouched(key: string, now: number): boolean;
   /** Whether a result gave this very URL. */
@@ -33,6 +35,8 @@ export interface Call {
   readonly runsSurety: boolean;
   /** Whether the tool's definition differs from the one that was pinned. */
   readonly changed?: boolean;
+  /** Whether a guard that enforces found a secret in its arguments. */
+  readonly hasSecret?: boolean;
 }
 
 /** The step that decided. */
@@ -44,9 +48,13 @@ export type Cause =
   | 'confidential'
   | 'ask-rule'
   | 'changed-tool'
+  | 'secret'
+  | 'suspect'
   | 'bad-call'
   | 'policy-error'
   // The runtime's, around the decision.
+  | 'injection'
+  | 'changed-context'
   | 'approved'
   | 'owner-denied'
   | 'review-closed'
@@ -80,6 +88,8 @@ const TABLE = {
   'no-destination': 'CCCCC',
 } as const;
 
+const SUSPECT =
+  'this conversation read what looks like a prompt injection, which the owner has not dismissed';
 const MAX_NAMED = 5;
 const MAX_NAME_LENGTH = 200;
 const NONE: readonly never[] = [];
@@ -129,7 +139,7 @@ function lookAlike({ effect, read }: Tool, { args }: Call): Decision | undefined
 
 function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number): Decision {
   const isSpent = (limit: Limit): boolean => state.spent(limit, now) >= limit.count;
-  const matched = matchingRules(tool, call, state.labels);
+  const matched = matchingRules(tool, call, state);
   const { effect, destinations, planted } = reachOf(tool, call);
 
   const denying = matched.find(({ verdict }) => verdict === 'deny');
@@ -175,18 +185,24 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
   else if (effect === 'write') row = 'write';
   else row = destinations.length > 0 ? 'vouched' : 'no-destination';
 
-  const gate = TABLE[row][STANDINGS.indexOf(state.standing)] as GateClass;
-  const reasons = explain(row, { tool, state, gate, unvouched, planted, allow, passed: allowing });
+  const tabled = TABLE[row][STANDINGS.indexOf(state.standing)] as GateClass;
+  const isDoubted = tabled === 'A' && effect !== 'read' && state.isSuspect;
+  const gate = isDoubted ? 'B' : tabled;
+  const reasons = isDoubted
+    ? [SUSPECT]
+    : explain(row, { tool, state, gate, unvouched, planted, allow, passed: allowing });
   const used = row === 'allow-rule' ? allow : undefined;
   const limits = used?.limit ? [...policy.limits, used.limit] : policy.limits;
 
   const asking = matched.find(({ verdict }) => verdict === 'ask');
-  if (!asking && !call.changed) {
+  const leaks = goesOut && call.hasSecret;
+  if (!asking && !call.changed && !leaks) {
+    const cause = isDoubted ? 'suspect' : row;
     return {
       decision: gate === 'A' ? 'allow' : 'ask',
       effect,
       class: gate,
-      cause: row,
+      cause,
       reasons,
       rule: used?.id,
       limits,
@@ -197,9 +213,10 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
   const holds = [
     ...(asking ? [`the rule \`${asking.id}\` asks about it`] : []),
     ...(call.changed ? ["the tool's definition has changed since it was pinned"] : []),
+    ...(leaks ? ['its arguments hold a secret'] : []),
     ...(gate === 'A' ? [] : reasons),
   ];
-  const cause = asking ? 'ask-rule' : 'changed-tool';
+  const cause = asking ? 'ask-rule' : call.changed ? 'changed-tool' : 'secret';
   return { decision: 'ask', effect, class: 'C', cause, reasons: holds, rule: asking?.id, limits, unvouched };
 }
 
@@ -213,10 +230,11 @@ class RuleError extends Error {
 }
 
 /** Every rule is evaluated, so that their order never decides whether a broken one is noticed. */
-function matchingRules(tool: Tool, { args, touched }: Call, labels: Labels): readonly Rule[] {
+function matchingRules(tool: Tool, { args, touched }: Call, state: State): readonly Rule[] {
   if (tool.rules.length === 0) return NONE;
   const paths =
     tool.path.length === 0 ? NONE : touched.flatMap(({ declared, real }) => (declared ? real : []));
+  const labels = { untrusted: state.labels.untrusted, data: state.labels.data, suspect: state.isSuspect };
   const facts: Facts = { args, tool: tool.name, paths, labels };
 
   return tool.rules.filter(({ id, when }) => {

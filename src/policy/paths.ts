@@ -67,7 +67,8 @@ const PROSE_FIELD = /(?:text|content|body|message|description|title|subject|comm
 const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|-delete|--delete|chmod|chown)$/;
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
-const SUBCOMMAND = 'approve|deny|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy';
+const SUBCOMMAND =
+  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy';
 const SURETY_CALL = new RegExp(
   String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',

@@ -1,5 +1,6 @@
 // A policy, ready to be asked about a tool.
 import { type DataLabel, EFFECTS, type Effect, type Labels } from '../formats/entry.ts';
+import type { Guards } from '../guards/scan.ts';
 import { folded } from './arguments.ts';
 import type { Condition } from './conditions.ts';
 import { isPattern, matches } from './patterns.ts';
@@ -75,6 +76,10 @@ export interface Policy {
   readonly followLinks: boolean;
   readonly roots: readonly string[];
   readonly vouched: readonly Voucher[];
+  /** The keys of the phone numbers on the `vouched` list. */
+  readonly contacts: ReadonlySet<string>;
+  readonly guards: Guards;
+  readonly pseudonyms?: { readonly restore: readonly string[] };
   readonly limits: readonly Limit[];
   readonly declarations: ReadonlyMap<string, Declaration>;
   readonly rules: readonly Rule[];

@@ -1,6 +1,8 @@
 // The policy file. This one schema gives its type, its checks and its published JSON Schema.
 import * as z from 'zod';
 import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
+import { CHANNELS, KINDS } from '../guards/finding.ts';
+import { MODES } from '../guards/scan.ts';
 import { STANDINGS } from './policy.ts';
 
 const MAX_AGENT_BYTES = 100;
@@ -39,6 +41,33 @@ const rule = z.strictObject({
   from: z.enum(STANDINGS).optional().describe('The standing from which an allow rule matches.'),
 });
 
+const mode = z.enum(MODES).default('enforce');
+
+const exception = z
+  .strictObject({
+    guard: z.enum(KINDS),
+    type: name.optional().describe('Only findings of this type, such as `email`.'),
+    source: oneOrMany(name)
+      .optional()
+      .describe('Only from, or for, these tools or documents. Patterns can be used.'),
+    channel: z.enum(CHANNELS).optional().describe('Only on this channel.'),
+    text: oneOrMany(name)
+      .optional()
+      .describe('Only where the text that was found is this. Patterns can be used.'),
+  })
+  .refine(({ type, source, text }) => (type ?? source ?? text) !== undefined, {
+    error: 'has an item with no `type`, `source` or `text`, which would switch its guard off',
+  });
+
+const guards = z.strictObject({
+  injection: mode.describe('Prompt injections, in all that reaches the model.'),
+  pii: mode.describe('Personal data in answers.'),
+  secret: mode.describe('Secrets in answers, and in the arguments of a fetch or a send.'),
+  toxicity: mode.describe('Abuse in answers.'),
+  exfil: mode.describe('Links in answers that could carry data.'),
+  except: z.array(exception).default([]).describe('Findings to pass over.'),
+});
+
 /** The shape of `surety.yaml`. */
 export const policySchema = z
   .strictObject({
@@ -75,6 +104,13 @@ export const policySchema = z
       .default({})
       .describe('Tools by name or pattern. An undeclared tool is critical.'),
     rules: z.array(rule).default([]),
+    guards: guards.prefault({}),
+    pseudonyms: z
+      .strictObject({
+        restore: oneOrMany(name).describe('The tools, or patterns, that are given the real values.'),
+      })
+      .optional()
+      .describe('Replaces personal data in results with tokens.'),
   })
   .meta({ title: 'Surety policy' });
 

@@ -79,7 +79,7 @@ export function checkShape({ value, where }: Source): PolicyFile {
     throw badPolicy([`${where([])}: a policy is a map of settings, such as \`agent: my-agent\``]);
   // A list or a map whose items have all been commented out reads as null.
   const filled = Object.entries(value).filter(
-    ([key, item]) => item !== null || !['tools', 'rules', 'vouched'].includes(key),
+    ([key, item]) => item !== null || !['tools', 'rules', 'vouched', 'guards'].includes(key),
   );
 
   const result = policySchema.safeParse(Object.fromEntries(filled), { reportInput: true });

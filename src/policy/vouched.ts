@@ -41,7 +41,8 @@ export function parseVoucher(text: string): Voucher | undefined {
   return isAnyUser || isAnySubdomain ? undefined : (to) => to.key === listed.key;
 }
 
-function isUnder(url: URL, base: URL): boolean {
+/** Whether a URL's path is that of `base`, or below it. */
+export function isUnder(url: URL, base: URL): boolean {
   if (base.search !== '') return url.pathname === base.pathname && url.search === base.search;
   const folder = base.pathname.replace(/\/$/, '');
   if (folder === '') return true;

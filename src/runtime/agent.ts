@@ -1,7 +1,7 @@
 // What an agent's entries add up to: the state that all of its conversations share.
-import type { DataLabel, Entry, ReviewCodes, Stamp } from '../formats/entry.ts';
+import type { Entry, Labels, ReviewCodes, Stamp } from '../formats/entry.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
-import { higher } from '../policy/labels.ts';
+import { joined } from '../policy/labels.ts';
 
 /** A review that is unanswered, approved and not yet used, or recently denied. */
 export interface OpenReview {
@@ -21,7 +21,7 @@ export interface Pins {
 export interface Peer {
   readonly host: string;
   readonly pid: number;
-  data: DataLabel;
+  labels: Labels;
 }
 
 /** An agent's state. */
@@ -92,9 +92,9 @@ function apply(state: Agent, entry: Entry, hash: string): void {
     }
     case 'join':
     case 'share':
-      for (const peer of state.peers.values()) peer.data = higher(peer.data, entry.data);
+      for (const peer of state.peers.values()) peer.labels = joined(peer.labels, entry.labels);
       if (entry.type === 'join') {
-        state.peers.set(entry.conversation ?? '', { host: entry.host, pid: entry.pid, data: entry.data });
+        state.peers.set(entry.conversation ?? '', { host: entry.host, pid: entry.pid, labels: entry.labels });
       }
       break;
     case 'leave':

@@ -3,13 +3,12 @@ import { messageOf } from '../formats/errors.ts';
 import { MAX_DEPTH } from '../formats/json.ts';
 import { maskText } from '../guards/mask.ts';
 import { isSecretField } from '../guards/secrets.ts';
+import { isOpaque, SMALLEST_CARD } from '../guards/values.ts';
 
 /** About how much of a value is stored, in characters. The body says where it was cut. */
 export const MAX_BODY_LENGTH = 4 * 2 ** 20;
 /** Text is masked this far past a cut, so that the cut cannot hide what a secret is. */
 const OVERLAP = 20_000;
-/** No card number is smaller. */
-const SMALLEST_CARD = 1e11;
 const MAX_CODE_LENGTH = 200;
 
 /** A name that a model or a server chose, made fit to stand in an entry, which can never be erased. */
@@ -66,6 +65,7 @@ export function bodyOf(root: unknown): string {
     if (Array.isArray(value)) return list(value);
     if (value instanceof Error) return fields({ name: value.name, message: value.message });
     if (ArrayBuffer.isView(value) || value instanceof ArrayBuffer) return `"[${value.byteLength} bytes]"`;
+    if (isOpaque(value)) return '"[stream]"';
     if (value instanceof Map) return fields(Object.fromEntries(value));
     if (value instanceof Set) return list(value);
     return 'toJSON' in value && typeof value.toJSON === 'function' ? write(value.toJSON()) : fields(value);

@@ -16,6 +16,8 @@ export interface Books {
   random(bytes: number): string;
   /** What is stored of a value. */
   body(value: unknown): string;
+  /** What a page kept encrypted under an id. */
+  held(id: string): Promise<string | undefined>;
   /** Why effects are stopped, if they are. */
   halt(): string | undefined;
 }
@@ -28,6 +30,7 @@ export function booksOf(ledger: Ledger): Books {
     hash: vault.keyring.hash,
     random: (bytes) => vault.sources.random(bytes),
     body: bodyOf,
+    held: (id) => ledger.held(id),
     halt: () => vault.witness.halt?.problem,
   };
 }
@@ -60,6 +63,7 @@ export function scratchBooks(now = systemSources.now()): Books {
     hash: (text) => text,
     random: systemSources.random,
     body: () => '',
+    held: async () => undefined,
     halt: () => undefined,
   };
 }

@@ -15,6 +15,16 @@ export interface Conversation {
   readonly vouched: Map<string, number>;
   /** Keyed hashes of the URLs that results gave. */
   readonly links: Set<string>;
+  /** Keyed hashes of the contact details that a stranger may be shown. */
+  readonly contacts: Set<string>;
+  readonly pseudonyms: {
+    /** Tokens, by the keyed hash of their value. */
+    readonly names: Map<string, string>;
+    /** By token, the id under which its value is kept. */
+    readonly kept: Map<string, string>;
+    /** How many there are of each type. */
+    readonly issued: Map<string, number>;
+  };
   readonly counts: Counts;
   /** The turns that have no seal yet. */
   readonly turns: Map<string, Counts>;
@@ -45,6 +55,14 @@ function apply(state: Conversation, entry: Entry): void {
         );
       }
       for (const hash of entry.links ?? []) state.links.add(hash);
+      for (const hash of entry.contacts ?? []) state.contacts.add(hash);
+      break;
+    case 'pseudonym':
+      for (const [hash, token] of Object.entries(entry.names)) {
+        state.pseudonyms.names.set(hash, token);
+        state.pseudonyms.kept.set(token, entry.kept);
+      }
+      for (const [type, count] of Object.entries(entry.issued)) state.pseudonyms.issued.set(type, count);
       break;
     case 'call':
       for (const limit of entry.counted ?? []) {
@@ -66,7 +84,15 @@ function apply(state: Conversation, entry: Entry): void {
 
 const fold: Fold<Conversation> = {
   version: 1,
-  start: () => ({ labels: CLEAN, vouched: new Map(), links: new Set(), counts: new Map(), turns: new Map() }),
+  start: () => ({
+    labels: CLEAN,
+    vouched: new Map(),
+    links: new Set(),
+    contacts: new Set(),
+    pseudonyms: { names: new Map(), kept: new Map(), issued: new Map() },
+    counts: new Map(),
+    turns: new Map(),
+  }),
   apply,
 };
 

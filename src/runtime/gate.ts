@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { messageOf } from '../formats/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
+import type { Guards } from '../guards/scan.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { type Call, type Decision, denial, ownFiles } from '../policy/decide.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -10,6 +11,7 @@ import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
 import type { Places } from './places.ts';
 import type { Request } from './ruling.ts';
+import { screenArguments } from './screening.ts';
 
 const POLL_MS = 50;
 
@@ -19,12 +21,14 @@ export class Gate {
   readonly books: Books;
   readonly places: Places;
   readonly agent: Chain<Agent>;
+  readonly guards: Guards;
 
-  constructor(policy: Policy, books: Books, places: Places) {
+  constructor(policy: Policy, books: Books, places: Places, detectors?: Guards['detectors']) {
     this.policy = policy;
     this.books = books;
     this.places = places;
     this.agent = chainOfAgent(policy.agent);
+    this.guards = { ...policy.guards, detectors };
   }
 
   /** Freezes a call: from here on it is a copy of the arguments that is judged, recorded and run. */
@@ -39,8 +43,12 @@ export class Gate {
       const empty = { tool: name, args: {}, touched: [], own: [], runsSurety: false };
       return { call: empty, files: new Files(this.books), stored: this.books.body(given), fault };
     }
+    const goesOut = [tool.effect, tool.whenEmpty].some((effect) => effect === 'fetch' || effect === 'send');
+    const report = goesOut ? screenArguments(this.guards, name, call.args) : undefined;
+    if (report?.action === 'held') call = { ...call, hasSecret: true };
     return {
       call,
+      report,
       files: new Files(this.books, call.touched),
       stored: this.books.body(call.args),
       ...particulars,

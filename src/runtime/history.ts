@@ -63,7 +63,7 @@ function fits(
     (agent === undefined || entry.agent === agent) &&
     (conversation === undefined || entry.conversation === conversation) &&
     (turn === undefined || entry.turn?.startsWith(turn) === true) &&
-    (tool === undefined || ('tool' in entry && entry.tool === tool)) &&
+    (tool === undefined || ('tool' in entry ? entry.tool : 'source' in entry && entry.source) === tool) &&
     (decision === undefined || (entry.type === 'call' && entry.decision === decision)) &&
     (types === undefined || types.includes(entry.type))
   );

@@ -1,5 +1,5 @@
 // A decision meets the agent's reviews: it uses an approval, runs into a denial, or is held.
-import type { Stamp } from '../formats/entry.ts';
+import type { Closing, Stamp } from '../formats/entry.ts';
 import { canonicalJson, type Json } from '../formats/json.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
@@ -12,9 +12,10 @@ import type { Desk } from './scope.ts';
 export const HOUR = 3_600_000;
 /** How long a review waits for an answer, and an approval for its use. */
 export const REVIEW_LIFETIME = 7 * 24 * HOUR;
-/** The most reviews that one agent can have open. */
+/** The most reviews of each kind that one agent can have open. */
 export const MAX_REVIEWS = 1000;
-const REVIEW_ID_BYTES = 6;
+/** The length of a review's id. */
+export const REVIEW_ID_BYTES = 6;
 
 /** What is kept, encrypted, until a held call is settled. */
 export interface HeldCall {
@@ -50,12 +51,7 @@ export function stampOf({ agent, conversation, turn, mode, record }: Stamp): Sta
 }
 
 /** Closes a review, and deletes the arguments that were kept for it. */
-export function settle(
-  page: Page,
-  agent: Chain<Agent>,
-  { opened }: OpenReview,
-  outcome: 'used' | 'expired' | 'replaced' | 'erased',
-): void {
+export function settle(page: Page, agent: Chain<Agent>, { opened }: OpenReview, outcome: Closing): void {
   page.append(agent, stampOf(opened), { type: 'settle', review: opened.review, outcome });
   page.release(opened.review);
 }
@@ -207,9 +203,9 @@ function hold(
 
 /** A denial is remembered only to spare the owner a repeat, so it gives way to a new review. */
 function makeRoom(page: Page, agent: Chain<Agent>): boolean {
-  const { reviews } = page.state(agent);
-  if (reviews.size < MAX_REVIEWS) return true;
-  const denied = [...reviews.values()].find(({ answer }) => answer?.outcome === 'denied');
+  const calls = [...page.state(agent).reviews.values()].filter(({ opened }) => opened.kind === 'call');
+  if (calls.length < MAX_REVIEWS) return true;
+  const denied = calls.find(({ answer }) => answer?.outcome === 'denied');
   if (denied) settle(page, agent, denied, 'expired');
   return denied !== undefined;
 }

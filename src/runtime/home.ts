@@ -10,7 +10,14 @@ import { issueReceipt } from '../ledger/receipts.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { type Trust, type Verification, verifyLedger } from '../ledger/verify.ts';
 import { type Explanation, explain, type LogFilter, type Logged, readLog, sealedTurn } from './history.ts';
-import { answerReview, eraseReviews, findReview, pendingReviews, type Review } from './reviews.ts';
+import {
+  answerReview,
+  dismissReview,
+  eraseReviews,
+  findReview,
+  pendingReviews,
+  type Review,
+} from './reviews.ts';
 
 /** Opens a home as its owner, and makes it on first use. */
 export async function openHome(options: HomeOptions = {}): Promise<Home> {
@@ -36,13 +43,18 @@ export class Home {
     return findReview(this.#ledger, id);
   }
 
-  /** Lets a held call run once. `forConversation` also vouches for its destinations there, for an hour. */
+  /** Lets a held call run once, or releases a parked text. `forConversation` also vouches for its destinations there, for an hour. */
   approve(id: string, { forConversation = false, batch = false } = {}): Promise<Review> {
     return answerReview(this.#ledger, id, { outcome: 'approved', forConversation, batch });
   }
 
   deny(id: string): Promise<Review> {
     return answerReview(this.#ledger, id, { outcome: 'denied' });
+  }
+
+  /** Clears an incident as a false alarm, wherever its label has spread, and remembers its content. */
+  dismiss(id: string): Promise<Review> {
+    return dismissReview(this.#ledger, id);
   }
 
   log(filter?: LogFilter): AsyncGenerator<Logged> {

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { hasCode } from '../formats/errors.ts';
 import { isObject, type Json } from '../formats/json.ts';
-import { higher } from '../policy/labels.ts';
+import { joined } from '../policy/labels.ts';
 import { codeOf } from './body.ts';
 import type { Turn } from './turn.ts';
 
@@ -54,18 +54,18 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Joins the agent's live proxies, which feed one model and so share their highest data label. */
+/** Joins the agent's live proxies, which feed one model and so share their labels. */
 export function joinPeers(turn: Turn): Promise<void> {
   return turn.step(
     (page, { agent, stamp, books, conversation }) => {
       const host = books.hash(`host\n${hostname()}`);
-      let { data } = page.state(conversation).labels;
+      let { labels } = page.state(conversation);
 
       for (const [id, peer] of page.state(agent).peers) {
-        if (peer.host !== host || isRunning(peer.pid)) data = higher(data, peer.data);
+        if (peer.host !== host || isRunning(peer.pid)) labels = joined(labels, peer.labels);
         else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
       }
-      page.append(agent, stamp, { type: 'join', host, pid: process.pid, data });
+      page.append(agent, stamp, { type: 'join', host, pid: process.pid, labels });
     },
     [turn.gate.agent],
   );

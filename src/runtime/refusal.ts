@@ -9,17 +9,22 @@ export interface Recorded {
 }
 
 /**
- * What a governed tool gives in place of its result, when it did not run. As text or JSON it is safe to show to the
+ * What a governed tool gives in place of its result when it did not run, and a turn when its message was refused. As text or JSON it is safe to show to the
  * model: it says what was refused and why, and nothing that would help to approve it.
  */
 export class Refusal {
   readonly status: 'held' | 'denied';
-  readonly tool: string;
+  /** Absent for a message. */
+  readonly tool: string | undefined;
   readonly cause: Cause;
   readonly reasons: readonly string[];
   readonly #recorded: Recorded;
 
-  constructor(tool: string, { decision, cause, reasons }: Decision, { id, review }: Recorded = {}) {
+  constructor(
+    tool: string | undefined,
+    { decision, cause, reasons }: Pick<Decision, 'decision' | 'cause' | 'reasons'>,
+    { id, review }: Recorded = {},
+  ) {
     this.status = decision === 'ask' ? 'held' : 'denied';
     this.tool = tool;
     this.cause = cause;
@@ -37,8 +42,10 @@ export class Refusal {
     return this.#recorded.review;
   }
 
-  /** What to tell the model. */
+  /** What to tell the model, or for a message its writer. */
   get message(): string {
+    if (this.tool === undefined)
+      return `Surety ${this.status} this message, and the assistant did not read it: ${this.reasons.join('; ')}.`;
     const next =
       this.status === 'held'
         ? 'The owner has been asked. Tell the user, and once it is approved, repeat exactly the same call.'

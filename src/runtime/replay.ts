@@ -2,6 +2,7 @@
 import { SuretyError } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { homeFolder } from '../ledger/vault.ts';
+import { denial } from '../policy/decide.ts';
 import type { Policy } from '../policy/policy.ts';
 import { scratchBooks } from './books.ts';
 import { Gate } from './gate.ts';
@@ -38,6 +39,8 @@ class Replay {
   /** Logs repeat ids and leave them out, so each id has a queue. */
   readonly #unanswered = new Map<Json, Ruling[]>();
   #hasBegun = false;
+  /** Whether the turn's message would have been refused, so that none of its calls would have been made. */
+  #isRefused = false;
 
   constructor(gate: Gate) {
     this.#gate = gate;
@@ -49,7 +52,8 @@ class Replay {
     if (role === 'system' || role === 'developer') return;
     if (role === 'user' || !this.#hasBegun) {
       await this.#turn.seal();
-      await this.#turn.begin({ message: role === 'user' ? textOf(content) : undefined });
+      const { refusal } = await this.#turn.begin({ message: role === 'user' ? textOf(content) : undefined });
+      this.#isRefused = refusal !== undefined;
       this.#hasBegun = true;
     }
 
@@ -79,8 +83,11 @@ class Replay {
         throw bad(index, 'has a call with no `function.name`');
       }
       const id = call.id ?? null;
+      const fault = this.#isRefused
+        ? denial('critical', 'injection', "the turn's message reads as a prompt injection")
+        : undefined;
       const ruling = await this.#turn.call(
-        this.#gate.prepare(call.function.name, parsed(call.function.arguments)),
+        this.#gate.prepare(call.function.name, parsed(call.function.arguments), { fault }),
       );
       const { decision, reasons } = ruling.decision;
       this.calls.push({ id, tool: call.function.name, decision, reasons });
@@ -95,7 +102,7 @@ class Replay {
   async #answer({ tool_call_id: id = null, content }: JsonObject): Promise<void> {
     const ruling = this.#unanswered.get(id)?.shift();
     if (ruling) await this.#turn.result(ruling, 'ok', content);
-    else await this.#turn.input('a result with no call', this.#gate.policy.unseen);
+    else await this.#turn.input('a result with no call', this.#gate.policy.unseen, content);
   }
 }
 

@@ -1,6 +1,6 @@
 // The owner's side of a review.
-import { type Entry, type Erasure, erases } from '../formats/entry.ts';
-import { SuretyError } from '../formats/errors.ts';
+import { type Closing, type Entry, type Erasure, erases } from '../formats/entry.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
 import type { Json } from '../formats/json.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { AGENT_CHAINS, chainOfAgent, type OpenReview } from './agent.ts';
@@ -8,17 +8,23 @@ import { booksOf } from './books.ts';
 import { chainOfConversation } from './conversation.ts';
 import { expire, type HeldCall, HOUR, REVIEW_LIFETIME, settle, stampOf } from './holding.ts';
 import { findById } from './ids.ts';
+import { dismissals } from './incidents.ts';
 import { vouch } from './scope.ts';
 
 /** Where a review stands. */
-export type ReviewStatus = 'pending' | 'approved' | 'denied' | 'used' | 'expired' | 'replaced' | 'erased';
+export type ReviewStatus = 'pending' | 'approved' | 'denied' | Closing;
 
 /** Something that waits, or waited, for a person. */
 export interface Review {
   readonly id: string;
-  readonly kind: 'call';
+  /** A held call, a text that a guard parked, or an incident. */
+  readonly kind: 'call' | 'text' | 'incident';
   readonly status: ReviewStatus;
+  /** For a text or an incident, where it came from. */
   readonly tool: string;
+  readonly channel?: string;
+  /** How many findings of each `kind/type`. */
+  readonly found?: Readonly<Record<string, number>>;
   readonly class: 'B' | 'C';
   readonly agent: string;
   readonly conversation: string;
@@ -33,6 +39,8 @@ export interface Review {
   readonly unvouched?: readonly string[];
   /** The tool's changed definition, which approving accepts. */
   readonly definition?: Json;
+  /** A parked text's original, until it is upheld or taken. */
+  readonly text?: string;
 }
 
 /** A person's answer. */
@@ -44,16 +52,31 @@ export interface Answer {
   readonly forConversation?: boolean;
 }
 
+const KINDS: readonly Review['kind'][] = ['call', 'text', 'incident'];
+
 async function describe(
   ledger: Ledger,
   { opened, until }: OpenReview,
   status: ReviewStatus,
 ): Promise<Review> {
-  const { review: id, kind, tool, agent = '', conversation = '', turn = '' } = opened;
+  const { review: id, kind, tool, channel, found, agent = '', conversation = '', turn = '' } = opened;
   const text = status === 'pending' || status === 'approved' ? await ledger.held(id) : undefined;
-  const held: HeldCall | undefined = text === undefined ? undefined : JSON.parse(text);
+  const held: HeldCall | { text: string } | undefined = text === undefined ? undefined : JSON.parse(text);
   const times = { opened: new Date(opened.time).toISOString(), expires: new Date(until).toISOString() };
-  return { id, kind, status, tool, class: opened.class, agent, conversation, turn, ...times, ...held };
+  return {
+    id,
+    kind,
+    status,
+    tool,
+    channel,
+    found,
+    class: opened.class,
+    agent,
+    conversation,
+    turn,
+    ...times,
+    ...held,
+  };
 }
 
 async function agentChains(ledger: Ledger): Promise<ReturnType<typeof chainOfAgent>[]> {
@@ -61,7 +84,7 @@ async function agentChains(ledger: Ledger): Promise<ReturnType<typeof chainOfAge
   return names.map((name) => chainOfAgent(name.slice(AGENT_CHAINS.length)));
 }
 
-/** The reviews that wait for an answer, oldest first. Those whose time is up are closed as `expired`. */
+/** The reviews that wait for an answer: calls, then texts, then incidents, the oldest first. Those whose time is up are closed as `expired`. */
 export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
   const chains = await agentChains(ledger);
   const open = await ledger.step(chains, (page) =>
@@ -70,7 +93,9 @@ export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
       return [...page.state(chain).reviews.values()].filter(({ answer }) => !answer);
     }),
   );
-  open.sort((a, b) => a.opened.time - b.opened.time);
+  open.sort(
+    (a, b) => KINDS.indexOf(a.opened.kind) - KINDS.indexOf(b.opened.kind) || a.opened.time - b.opened.time,
+  );
   return Promise.all(open.map((review) => describe(ledger, review, 'pending')));
 }
 
@@ -85,7 +110,8 @@ export async function findReview(ledger: Ledger, id: string): Promise<Review> {
   let status: ReviewStatus = 'pending';
   for (const entry of later) {
     if (entry.type === 'answer') until = entry.until;
-    if (status !== 'denied' && (entry.type === 'answer' || entry.type === 'settle')) status = entry.outcome;
+    if (entry.type !== 'answer' && entry.type !== 'settle') continue;
+    if (status !== 'denied' || entry.outcome === 'dismissed') status = entry.outcome;
   }
   const hasLapsed = (status === 'pending' || status === 'approved') && until <= ledger.vault.sources.now();
   return describe(ledger, { opened: first, until }, hasLapsed ? 'expired' : status);
@@ -100,13 +126,13 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
 
   const agent = chainOfAgent(review.agent);
   const conversation = chainOfConversation(review.conversation);
-  const isAnswered = await ledger.step([agent, conversation], (page) => {
+  const isAnswered = await ledger.step([agent, conversation, dismissals], (page) => {
     const open = page.state(agent).reviews.get(review.id);
     if (!open || open.answer || open.until <= page.now) return false;
     if (open.opened.conversation !== review.conversation) return undefined;
 
     const stamp = stampOf(open.opened);
-    const until = page.now + (outcome === 'approved' ? REVIEW_LIFETIME : HOUR);
+    const until = page.now + (outcome === 'approved' || review.kind !== 'call' ? REVIEW_LIFETIME : HOUR);
     page.append(agent, stamp, {
       type: 'answer',
       review: review.id,
@@ -115,6 +141,9 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
       until,
     });
     if (outcome === 'denied') page.release(review.id);
+    // Released, a text that was on its way in passes when it comes again.
+    if (outcome === 'approved' && review.kind === 'text')
+      page.append(dismissals, stamp, { type: 'dismiss', review: review.id });
     if (outcome === 'approved' && forConversation) {
       const desk = { books: booksOf(ledger), stamp, agent, conversation };
       vouch(page, desk, 'vouched', review.unvouched ?? [], page.now + HOUR);
@@ -129,10 +158,15 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
 }
 
 function checkApproval(review: Review, { batch, forConversation }: Answer): void {
-  if (review.arguments === undefined) {
+  if (review.kind === 'incident') {
+    throw new SuretyError('bad-input', `review ${review.id} is an incident, which has nothing to approve`, {
+      help: `If it is a false alarm, run \`surety dismiss ${review.id}\`.`,
+    });
+  }
+  if ((review.arguments ?? review.text) === undefined) {
     throw new SuretyError(
       'not-found',
-      `the arguments of review ${review.id} are missing, so it cannot be approved`,
+      `the content of review ${review.id} is missing, so it cannot be approved`,
     );
   }
   if (batch && review.class === 'C') {
@@ -140,11 +174,39 @@ function checkApproval(review: Review, { batch, forConversation }: Answer): void
       help: `Read it with \`surety reviews\`, then run \`surety approve ${review.id}\`.`,
     });
   }
-  if (forConversation && review.unvouched?.length === 0) {
+  if (forConversation && !review.unvouched?.length) {
     throw new SuretyError('bad-input', `review ${review.id} names no destination to vouch for`, {
       help: 'Approve it without `--for-conversation`.',
     });
   }
+}
+
+/** Clears an incident, in any state: no conversation is suspect on its account, and its content is not flagged again. */
+export async function dismissReview(ledger: Ledger, id: string): Promise<Review> {
+  const review = await findReview(ledger, id);
+  demand(review.kind === 'incident', `review ${review.id} is not an incident: approve or deny it`);
+  const agent = chainOfAgent(review.agent);
+  const stamp = { agent: review.agent, conversation: review.conversation, turn: review.turn };
+
+  await ledger.step([agent, dismissals], (page) => {
+    if (page.state(dismissals).has(review.id)) return;
+    page.append(dismissals, stamp, { type: 'dismiss', review: review.id });
+    page.append(agent, stamp, { type: 'settle', review: review.id, outcome: 'dismissed' });
+    page.sync();
+  });
+  return { ...review, status: 'dismissed' };
+}
+
+/** Closes the review of a text that the owner released. False if they have not, or it has been taken already. */
+export function takeReleased(ledger: Ledger, review: Review): Promise<boolean> {
+  const agent = chainOfAgent(review.agent);
+  return ledger.step([agent], (page) => {
+    const open = page.state(agent).reviews.get(review.id);
+    if (open?.answer?.outcome !== 'approved' || review.text === undefined) return false;
+    settle(page, agent, open, 'used');
+    page.sync();
+    return true;
+  });
 }
 
 function closed({ id, status }: Review): SuretyError {
@@ -158,7 +220,12 @@ export async function eraseReviews(ledger: Ledger, erasure: Erasure): Promise<nu
     let count = 0;
     for (const chain of chains) {
       for (const review of page.state(chain).reviews.values()) {
-        if (review.answer?.outcome === 'denied' || !erases(erasure, review.opened as Entry)) continue;
+        if (
+          review.answer?.outcome === 'denied' ||
+          review.opened.kind === 'incident' ||
+          !erases(erasure, review.opened as Entry)
+        )
+          continue;
         settle(page, chain, review, 'erased');
         count += 1;
       }

@@ -5,6 +5,7 @@ import type { Policy, Tool } from '../policy/policy.ts';
 import { codeOf } from './body.ts';
 import type { Files } from './files.ts';
 import { consult, type Particulars, type Reviewed } from './holding.ts';
+import { type Report, record } from './incidents.ts';
 import { type Scope, share, stateOf } from './scope.ts';
 
 /** A call that is ready to be decided. */
@@ -13,6 +14,8 @@ export interface Request extends Particulars {
   readonly files: Files;
   /** What is stored of its arguments. */
   readonly stored: string;
+  /** What a guard found in it, or around it. */
+  readonly report?: Report;
   /** Why it cannot be decided at all. */
   readonly fault?: Decision;
 }
@@ -33,14 +36,18 @@ export interface Ruling {
 /** Whether a tool's calls can be neither held nor counted, so that nothing on the agent's chain bears on them. */
 export function standsAlone({ limits }: Policy, { effect, rules, whenEmpty }: Tool): boolean {
   const isRead = effect === 'read' && whenEmpty === undefined;
-  return isRead && limits.length === 0 && rules.every(({ verdict, limit }) => verdict !== 'ask' && !limit);
+  return (
+    isRead &&
+    limits.length === 0 &&
+    rules.every(({ verdict, limit, when }) => verdict !== 'ask' && !limit && !when)
+  );
 }
 
-/** Decides a call and records the decision, in one serial step. If it `isAlone`, the agent's chain is not read. */
+/** Decides a call and records the decision, in one serial step. If it `isAlone`, no other chain is read. */
 export function rule(page: Page, scope: Scope, request: Request, isAlone: boolean): Ruling {
   const { policy, stamp, books } = scope;
   const { decision, review, answer }: Reviewed = isAlone
-    ? { decision: request.fault ?? decide(policy, stateOf(page, scope), request.call, page.now) }
+    ? { decision: request.fault ?? decide(policy, stateOf(page, scope, true), request.call, page.now) }
     : judge(page, scope, request);
   const runs =
     decision.decision === 'allow' || (policy.mode === 'observe' && decision.cause !== 'ledger-error');
@@ -73,6 +80,7 @@ export function rule(page: Page, scope: Scope, request: Request, isAlone: boolea
 
 function judge(page: Page, scope: Scope, request: Request): Reviewed {
   share(page, scope);
+  if (request.report) record(page, scope, request.report);
   const pins = page.state(scope.agent).tools.get(codeOf(request.call.tool));
   const definition = request.definition ?? (pins && { digest: pins.latest });
   const isChanged = pins !== undefined && !pins.accepted.has(definition?.digest ?? '');

@@ -3,11 +3,12 @@ import type { Labels, Stamp } from '../formats/entry.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { State } from '../policy/decide.ts';
-import { higher, raises } from '../policy/labels.ts';
+import { raises } from '../policy/labels.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, countAfter } from './agent.ts';
 import type { Books } from './books.ts';
 import { type Conversation, countKey } from './conversation.ts';
+import { isSuspect } from './incidents.ts';
 
 /** Where entries go, and whose they are. */
 export interface Desk {
@@ -28,21 +29,21 @@ export interface Scope extends Desk {
 const HASHES_PER_ENTRY = 3000;
 
 /** The same destination has another hash for each agent and conversation, so entries cannot be matched up. */
-function hashOf({ books, stamp }: Desk, key: string): string {
+export function hashOf({ books, stamp }: Desk, key: string): string {
   return books.hash(`destination\n${stamp.agent}\n${stamp.conversation}\n${key}`);
 }
 
-/** Vouches for destinations, or notes the links that a result gave. */
+/** Vouches for destinations, or notes the links that a result gave, or the contact details that a stranger may see. */
 export function vouch(
   page: Page,
   desk: Desk,
-  as: 'vouched' | 'links',
+  as: 'vouched' | 'links' | 'contacts',
   keys: readonly string[],
   until?: number,
 ): void {
-  const { vouched, links } = page.state(desk.conversation);
+  const state = page.state(desk.conversation);
   const isKnown = (hash: string): boolean =>
-    as === 'links' ? links.has(hash) : vouched.get(hash) === Number.POSITIVE_INFINITY;
+    as === 'vouched' ? state.vouched.get(hash) === Number.POSITIVE_INFINITY : state[as].has(hash);
   // Sorted, so that their order does not give away that of the words.
   const hashes = [...new Set(keys.map((key) => hashOf(desk, key)))].filter((hash) => !isKnown(hash)).sort();
 
@@ -58,23 +59,24 @@ export function inherit(page: Page, { conversation, stamp }: Desk, source: strin
     page.append(conversation, stamp, { type: 'input', source, labels });
 }
 
-/** Evens out the data label between a proxy's conversation and those of the agent's other live proxies. */
+/** Evens out the labels between a proxy's conversation and those of the agent's other live proxies. */
 export function share(page: Page, desk: Desk): void {
   const peer = page.state(desk.agent).peers.get(desk.stamp.conversation ?? '');
   if (!peer) return;
-  inherit(page, desk, 'another proxy', { untrusted: true, data: peer.data });
-  const { data } = page.state(desk.conversation).labels;
-  if (higher(peer.data, data) !== peer.data) page.append(desk.agent, desk.stamp, { type: 'share', data });
+  inherit(page, desk, 'another proxy', peer.labels);
+  const { labels } = page.state(desk.conversation);
+  if (raises(peer.labels, labels)) page.append(desk.agent, desk.stamp, { type: 'share', labels });
 }
 
-/** The state that `decide` reads. */
-export function stateOf(page: Page, desk: Desk): State {
+/** The state that `decide` reads. Nothing depends on dismissals for a call that `isAlone`, so they are not read. */
+export function stateOf(page: Page, desk: Desk, isAlone = false): State {
   const { labels, untrustedBy, vouched, links, counts, turns } = page.state(desk.conversation);
   const { agent, turn = '' } = desk.stamp;
   return {
     labels,
     untrustedBy,
     standing: 'provisional',
+    isSuspect: !isAlone && isSuspect(page, labels),
     isVouched: (key, now) => vouched.size > 0 && (vouched.get(hashOf(desk, key)) ?? 0) > now,
     isLink: (key) => links.has(hashOf(desk, key)),
     spent({ key, per }, now) {

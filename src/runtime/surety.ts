@@ -1,50 +1,40 @@
 // The library: tool functions, governed inside turns that follow async context.
-import { AsyncLocalStorage } from 'node:async_hooks';
-import { DATA_LABELS, type DataLabel } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import { KINDS } from '../guards/finding.ts';
+import type { Guards } from '../guards/scan.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { denial } from '../policy/decide.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyInput } from '../policy/schema.ts';
+import { openBackend } from './backends.ts';
 import { booksOf } from './books.ts';
+import { type GovernOptions, refuse, runCall } from './calling.ts';
+import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
+import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
 import { Gate } from './gate.ts';
 import { loadPolicy } from './load.ts';
+import { Memory } from './memory.ts';
 import { Places } from './places.ts';
 import { Quiet } from './quiet.ts';
-import { Refusal, RefusalError } from './refusal.ts';
-import { findReview } from './reviews.ts';
-import type { Request } from './ruling.ts';
+import { Refusal } from './refusal.ts';
+import { findReview, takeReleased } from './reviews.ts';
 import { type Prompt, Turn } from './turn.ts';
 
 /** How to open Surety for one agent. */
 export interface SuretyOptions extends HomeOptions {
   /** The path of the policy file, or the policy itself. */
   readonly policy: string | PolicyInput;
-}
-
-/** What a held or denied call does. */
-export interface GovernOptions {
-  /** Seconds to wait for the owner's answer before a held call returns. The default is not to wait. */
-  readonly wait?: number;
-  /** Throws a {@link RefusalError} in place of returning a {@link Refusal}. */
-  readonly throws?: boolean;
+  /** Detectors of your own, by the guard that each runs beside. */
+  readonly detectors?: Guards['detectors'];
 }
 
 /** How a turn starts. */
-export interface TurnOptions extends Prompt {
+export interface TurnOptions extends Prompt, Pick<GovernOptions, 'throws'> {
   /** The conversation to go on with, in any process. Your server chooses it. The default is a new one. */
   readonly conversation?: string;
   /** Earlier messages that the model is shown and Surety did not see. They are untrusted, and vouch for nothing. */
   readonly history?: readonly unknown[];
-}
-
-/** The turn that is under way. */
-export interface TurnHandle {
-  readonly id: string;
-  readonly conversation: string;
-  /** Labels text that reaches the model without a governed tool, such as a retrieved document. */
-  read<T>(source: string, content: T, labels?: { trusted?: boolean; data?: DataLabel }): Promise<T>;
 }
 
 /** A tool takes its arguments as one object. Further parameters are the application's own, and are passed on. */
@@ -57,40 +47,50 @@ export type Governed<Tools, Else = Refusal> = {
     : never;
 };
 
-/** A turn in this process. `quiet` is set when nothing but quiet will end it. */
-interface Context {
-  readonly turn: Turn;
-  quiet?: Quiet;
-  /** The turns of other agents whose tools were called in this one. */
-  readonly guests: Map<Surety, Context>;
-}
-
-/** Shared by all agents, so that one which runs inside another's turn inherits its labels. */
-const contexts = new AsyncLocalStorage<Context>();
+const MEMORY_ID_BYTES = 12;
 
 /** Loads a policy and opens the ledger. */
 export async function openSurety(options: SuretyOptions): Promise<Surety> {
-  if (options?.policy === undefined) throw new SuretyError('bad-input', '`openSurety` needs a `policy`');
+  demand(options?.policy !== undefined, '`openSurety` needs a `policy`');
+  for (const [name, detector] of Object.entries(options.detectors ?? {})) {
+    demand(
+      KINDS.some((kind) => kind === name) && typeof detector === 'function',
+      `\`detectors\` takes a function for any of ${KINDS.join(', ')}`,
+    );
+  }
   const policy = await loadPolicy(options.policy);
-  if (policy.mode !== 'off') return new Surety(policy, await Ledger.open(options));
+  if (policy.mode !== 'off') return new Surety(policy, await Ledger.open(options), options.detectors);
 
   process.emitWarning(`Surety is off for \`${policy.agent}\`: no call is decided or recorded.`);
   return new Surety(policy, undefined);
 }
 
+function checkTurn({ history = [], message = '', user = 'owner', vouch = [] }: TurnOptions): void {
+  demand(typeof message === 'string', "a turn's `message` must be text");
+  demand(user === 'owner' || user === 'stranger', "a turn's `user` must be `owner` or `stranger`");
+  demand(Array.isArray(history), "a turn's `history` must be a list");
+  demand(
+    Array.isArray(vouch) && vouch.every((to) => typeof to === 'string'),
+    "a turn's `vouch` must be a list of texts",
+  );
+}
+
 /** One agent's way in. */
 export class Surety {
+  readonly #agent: string;
   readonly #live: { readonly ledger: Ledger; readonly gate: Gate } | undefined;
   readonly #tools = new Map<string, (...args: unknown[]) => unknown>();
+  readonly #memories: Memory[] = [];
   readonly #unsealed = new Set<Quiet>();
   readonly #closing = new AbortController();
   #outside: Context | undefined;
 
   /** Use {@link openSurety}. */
-  constructor(policy: Policy, ledger: Ledger | undefined) {
+  constructor(policy: Policy, ledger: Ledger | undefined, detectors?: Guards['detectors']) {
+    this.#agent = policy.agent;
     this.#live = ledger && {
       ledger,
-      gate: new Gate(policy, booksOf(ledger), new Places(policy, ledger.vault.folder)),
+      gate: new Gate(policy, booksOf(ledger), new Places(policy, ledger.vault.folder), detectors),
     };
   }
 
@@ -105,8 +105,7 @@ export class Surety {
   ): Governed<Tools>;
   govern(tools: Record<string, ToolFunction>, options: GovernOptions = {}): Record<string, ToolFunction> {
     const entries = Object.entries(tools).map(([name, tool]) => {
-      if (typeof tool !== 'function')
-        throw new SuretyError('bad-input', `the tool \`${name}\` is not a function`);
+      demand(typeof tool === 'function', `the tool \`${name}\` is not a function`);
       const run = (tool as (...args: unknown[]) => unknown).bind(tools);
       this.#tools.set(name, run);
 
@@ -115,99 +114,141 @@ export class Surety {
         if (!gate) return run(...given);
         const request = gate.prepare(name, given[0] === undefined ? {} : given[0]);
         // Observing changes nothing, so it passes on even arguments that could not be copied.
-        if (given[0] !== undefined && gate.policy.mode !== 'observe') given[0] = request.call.args;
-        return this.#call(this.#context(gate), request, () => run(...given), options);
+        const isAsGiven = given[0] === undefined || gate.policy.mode === 'observe';
+        const judged = (args: unknown): unknown => (isAsGiven ? run(...given) : run(args, ...given.slice(1)));
+        return this.#using(this.#context(gate), (context) =>
+          runCall(context, request, judged, options, this.#closing.signal),
+        );
       };
       return [name, governed];
     });
     return Object.fromEntries(entries);
   }
 
-  /** Runs `work` as one turn. The governed calls that it makes, however deep, belong to that turn. */
-  async turn<T>(options: TurnOptions, work: (turn: TurnHandle) => T): Promise<Awaited<T>> {
-    const { conversation, history = [], message = '', user = 'owner', vouch = [] } = options;
-    demand(typeof message === 'string', "a turn's `message` must be text");
-    demand(user === 'owner' || user === 'stranger', "a turn's `user` must be `owner` or `stranger`");
-    demand(Array.isArray(history), "a turn's `history` must be a list");
-    demand(
-      Array.isArray(vouch) && vouch.every((to) => typeof to === 'string'),
-      "a turn's `vouch` must be a list of texts",
-    );
+  /**
+   * Runs `work` as one turn, unless its message is refused. The governed calls that it makes, however deep, belong to
+   * that turn, and what it returns is screened as the answer.
+   */
+  turn<T>(options: TurnOptions & { throws: true }, work: (turn: TurnHandle) => T): Promise<Awaited<T>>;
+  turn<T>(options: TurnOptions, work: (turn: TurnHandle) => T): Promise<Awaited<T> | Refusal>;
+  async turn(options: TurnOptions, work: (turn: TurnHandle) => unknown): Promise<unknown> {
+    checkTurn(options);
+    const { conversation, history = [] } = options;
     const gate = this.#live?.gate;
-    if (!gate)
-      return await work({ id: '', conversation: conversation ?? '', read: async (_, content) => content });
+    if (!gate) return work(idleHandle(conversation));
 
     const turn = new Turn(gate, { conversation, parent: contexts.getStore()?.turn });
-    const id = await turn.begin(options);
-    if (history.length > 0) await turn.input('earlier messages', gate.policy.unseen, history);
+    const { id, refusal } = await turn.begin(options);
+    if (refusal) return refuse(refusal, options);
 
-    return this.#within(turn, () =>
-      work({
-        id,
-        conversation: turn.conversation,
-        async read(source, content, { trusted = false, data = 'private' } = {}) {
-          demand(DATA_LABELS.includes(data), `\`data\` must be one of ${DATA_LABELS.join(', ')}`);
-          await turn.input(source, { untrusted: trusted !== true, data }, content);
-          return content;
-        },
-      }),
-    );
+    return this.#within(turn, async (context) => {
+      if (history.length > 0) await turn.history(history);
+      return context.deliverable(await work(context.handle(id)));
+    });
   }
 
-  /** Runs a held call that has been approved, once, in its own conversation. Its tool must be governed here. */
+  /** Runs an approved call, in its own conversation, or gives a parked text that was released. Either happens once. */
   async resume(id: string, options: GovernOptions = {}): Promise<unknown> {
-    if (!this.#live) throw new SuretyError('bad-input', 'Surety is off, so there is nothing to resume');
+    demand(this.#live !== undefined, 'Surety is off, so there is nothing to resume');
     const { ledger, gate } = this.#live;
     const review = await findReview(ledger, id);
-    const run = review.agent === gate.policy.agent ? this.#tools.get(review.tool) : undefined;
-    if (!run)
+    const run = review.kind === 'call' ? this.#tools.get(review.tool) : undefined;
+    if (review.agent !== this.#agent || (review.kind === 'call' && !run)) {
       throw new SuretyError('not-found', `\`${review.tool}\` of \`${review.agent}\` is not governed here`);
+    }
+    if (review.kind === 'text' && (await takeReleased(ledger, review))) return review.text;
 
-    if (review.arguments === undefined) {
+    if (!run || review.arguments === undefined) {
       const cause = review.status === 'denied' ? 'owner-denied' : 'review-closed';
       const decision = denial(
         gate.policy.tool(review.tool).effect,
         cause,
         `its review's status is \`${review.status}\``,
       );
-      return refuse(new Refusal(review.tool, decision, { review: review.id }), options);
+      const isWaiting = review.status === 'pending';
+      return refuse(
+        new Refusal(review.tool, isWaiting ? { ...decision, decision: 'ask' } : decision, {
+          review: review.id,
+        }),
+        options,
+      );
     }
 
     const request = gate.prepare(review.tool, JSON.parse(review.arguments), { review: review.id });
-    const current = contexts.getStore()?.turn;
-    const turn = new Turn(gate, { conversation: review.conversation, parent: current });
-    return this.#within(turn, (context) =>
-      this.#call(context, request, () => run(request.call.args), options),
-    );
+    const turn = new Turn(gate, { conversation: review.conversation, parent: contexts.getStore()?.turn });
+    return this.#within(turn, (context) => runCall(context, request, run, options, this.#closing.signal));
   }
 
-  /** Ends any waits, seals what is open, signs a checkpoint and closes the ledger. */
+  /** Wraps a retriever. Each document that it finds is checked against a registry, labelled and screened. */
+  retriever<Given extends unknown[], Found>(
+    retrieve: (...given: Given) => Promise<readonly Found[]> | readonly Found[],
+    registry: Registry<Found>,
+  ): (...given: Given) => Promise<Found[]> {
+    const admit = registryOf(registry);
+    return async (...given) => {
+      const found = await retrieve(...given);
+      return this.#live
+        ? this.#using(this.#context(this.#live.gate), ({ turn }) => admit(turn, found))
+        : [...found];
+    };
+  }
+
+  /** Screens documents as they are indexed, and records what was found in each. It stops none. */
+  async ingest(documents: Iterable<Document> | AsyncIterable<Document>): Promise<Ingested[]> {
+    const turn = this.#live && new Turn(this.#live.gate);
+    const ingested: Ingested[] = [];
+    try {
+      for await (const document of documents)
+        ingested.push(turn ? await ingest(turn, document) : { source: document.source, found: {} });
+    } finally {
+      await turn?.seal();
+    }
+    return ingested;
+  }
+
+  /** Opens a guarded key-value store at `memory://`, `sqlite:///PATH` or `redis://HOST`. `name` keeps several apart. */
+  async memory(url = 'memory://', { name = 'default' } = {}): Promise<Memory> {
+    const space = [this.#agent, name].map(encodeURIComponent).join(':');
+    const backend = await openBackend(url, space);
+    const live = this.#live;
+    const memory = new Memory(
+      backend,
+      live && {
+        id: backend.place
+          ? live.gate.books.hash(`memory\n${backend.place}\n${space}`)
+          : live.gate.books.random(MEMORY_ID_BYTES),
+        vault: live.ledger.vault,
+        within: (work) => this.#using(this.#context(live.gate), ({ turn }) => work(turn)),
+      },
+    );
+    this.#memories.push(memory);
+    return memory;
+  }
+
+  /** Ends any waits, seals what is open, signs a checkpoint, and closes the ledger and the memories. */
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#sealAll();
-    await this.#live?.ledger.close();
+    await Promise.all([this.#live?.ledger, ...this.#memories].map((each) => each?.close()));
   }
 
   readonly #sealAll = async (): Promise<void> => {
     await Promise.all([...this.#unsealed].map((quiet) => quiet.seal()));
   };
 
-  async #within<T>(turn: Turn, work: (context: Context) => T): Promise<Awaited<T>> {
-    const context: Context = { turn, guests: new Map() };
-    const seal = async (outcome: 'ok' | 'error', answer: unknown): Promise<void> => {
-      this.#watch(context);
-      for (const guest of context.guests.values()) await guest.quiet?.seal();
-      await turn.seal(outcome, answer);
-    };
-
-    let answer: Awaited<T>;
+  async #within(turn: Turn, work: (context: Context) => Promise<unknown>): Promise<unknown> {
+    const context = new Context(turn);
+    let answer: unknown;
     try {
       answer = await contexts.run(context, work, context);
     } catch (error) {
-      await seal('error', error).catch(() => {}); // The application's own error is the one to report.
+      // The application's own error is the one to report.
+      await this.#watch(context)
+        .seal('error', error)
+        .catch(() => {});
       throw error;
     }
-    await seal('ok', answer);
+    await this.#watch(context).seal('ok', answer);
     return answer;
   }
 
@@ -216,13 +257,10 @@ export class Surety {
     const host = contexts.getStore();
     if (host?.turn.gate === gate) return host;
 
-    let context = host ? host.guests.get(this) : this.#outside;
+    let context = host ? host.guests.get(gate) : this.#outside;
     if (!context) {
-      context = this.#watch({
-        turn: new Turn(gate, { parent: host?.turn, blind: !host }),
-        guests: new Map(),
-      });
-      if (host) host.guests.set(this, context);
+      context = this.#watch(new Context(new Turn(gate, { parent: host?.turn, blind: !host })));
+      if (host) host.guests.set(gate, context);
       else this.#outside = context;
     }
     return context;
@@ -237,54 +275,13 @@ export class Surety {
     return context;
   }
 
-  async #call(
-    context: Context,
-    request: Request,
-    run: () => unknown,
-    options: GovernOptions,
-  ): Promise<unknown> {
-    const { turn, quiet } = context;
-    if (quiet) {
-      if (this.#unsealed.size === 0) process.on('beforeExit', this.#sealAll);
-      this.#unsealed.add(quiet);
-      quiet.enter();
-    }
-
-    try {
-      let ruling = await turn.call(request);
-      if (ruling.decision.decision === 'ask' && ruling.review && options.wait) {
-        if (await turn.gate.answered(ruling.review, options.wait, this.#closing.signal))
-          ruling = await turn.retry(ruling);
-      }
-      if (!ruling.runs) return refuse(new Refusal(request.call.tool, ruling.decision, ruling), options);
-
-      let result: unknown;
-      try {
-        result = await (contexts.getStore() === context ? run() : contexts.run(context, run));
-      } catch (error) {
-        await turn.result(ruling, 'error', error).catch(withheld);
-        throw error;
-      }
-      await turn.result(ruling, 'ok', result).catch(withheld);
-      return result;
-    } finally {
-      quiet?.leave();
-    }
+  /** Keeps a turn that only quiet will end open while `work` runs. */
+  #using<T>(context: Context, work: (context: Context) => Promise<T>): Promise<T> {
+    const { quiet } = context;
+    if (!quiet) return work(context);
+    if (this.#unsealed.size === 0) process.on('beforeExit', this.#sealAll);
+    this.#unsealed.add(quiet);
+    quiet.enter();
+    return work(context).finally(() => quiet.leave());
   }
-}
-
-function refuse(refusal: Refusal, { throws }: GovernOptions): Refusal {
-  if (throws) throw new RefusalError(refusal);
-  return refusal;
-}
-
-function withheld(cause: unknown): never {
-  throw new SuretyError(
-    'store-failed',
-    'the tool ran, but its result could not be recorded and is withheld',
-    {
-      help: 'Do not repeat the call without checking what it did.',
-      cause,
-    },
-  );
 }

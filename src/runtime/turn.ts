@@ -1,18 +1,24 @@
-// The turn: begin, then for each call decide > record > run > record, then seal.
+// The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
 import type { Labels } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
+import { isObject } from '../formats/json.ts';
+import type { Channel } from '../guards/finding.ts';
+import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { eachString } from '../policy/arguments.ts';
 import { denial } from '../policy/decide.ts';
-import { linksIn } from '../policy/destinations.ts';
 import { CLEAN, joined } from '../policy/labels.ts';
 import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
+import { contactsIn, Reader } from './audience.ts';
 import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
+import { dismissals } from './incidents.ts';
+import { Refusal } from './refusal.ts';
 import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
 import { inherit, type Scope, share, vouch } from './scope.ts';
+import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
+import { linksGiven } from './sources.ts';
 
 /** What starts a turn. */
 export interface Prompt {
@@ -34,21 +40,26 @@ export interface Setting {
   readonly blind?: boolean;
 }
 
+/** A turn that has been recorded, with what became of its message. */
+type Begun = Scope & { readonly screened: Screened };
+
 /** How a call ended. */
 export type Outcome = 'ok' | 'error' | 'unknown';
 
 const ID_BYTES = 8;
+const HISTORY = 'earlier messages';
 const CONVERSATION_ID = /^[^\p{C}]{1,200}$/u;
 
 /** A turn of a conversation. What comes after its seal starts the next turn, so nothing goes unrecorded. */
 export class Turn {
   readonly gate: Gate;
   readonly conversation: string;
+  readonly audience: Reader;
   readonly #setting: Setting;
   readonly #chain: Chain<Conversation>;
   /** The chain through which labels are shared with the agent's other proxies, if they are. */
   readonly #shared: readonly Chain[];
-  #open: Promise<Scope> | undefined;
+  #open: Promise<Begun> | undefined;
 
   constructor(gate: Gate, setting: Setting = {}) {
     const { conversation = gate.books.random(ID_BYTES) } = setting;
@@ -57,26 +68,55 @@ export class Turn {
     }
     this.gate = gate;
     this.conversation = conversation;
+    this.audience = new Reader(setting.parent?.audience);
     this.#setting = setting;
     this.#chain = chainOfConversation(conversation);
     this.#shared = setting.blind ? [gate.agent] : [];
   }
 
-  /** Records the prompt, and gives the turn's id. */
-  async begin(prompt: Prompt): Promise<string> {
-    const { stamp } = await this.#begin(prompt);
-    return stamp.turn ?? '';
+  /** Screens and records the prompt. If it is refused, the turn is sealed, and the model must not be given it. */
+  async begin(prompt: Prompt): Promise<{ id: string; refusal?: Refusal }> {
+    const { message } = prompt;
+    const screening = message ? screenIn(this.gate.guards, message, { channel: 'user' }) : undefined;
+    const { stamp, screened } = await this.#begin(prompt, screening);
+    const id = stamp.turn ?? '';
+    if (!isStopped(screened)) return { id };
+
+    await this.seal('refused');
+    const reason = screening?.found[`injection/${FAILED}`]
+      ? 'it could not be checked'
+      : 'it reads as a prompt injection';
+    const decision = screening?.parked === undefined ? 'deny' : 'ask';
+    return {
+      id,
+      refusal: new Refusal(undefined, { decision, cause: 'injection', reasons: [reason] }, screened),
+    };
+  }
+
+  /** Records and screens earlier messages that Surety did not see. Only a tool's are held to be free of orders. */
+  async history(messages: readonly unknown[]): Promise<void> {
+    const isResult = (message: unknown): boolean =>
+      isObject(message) && (message.role === 'tool' || message.role === 'function');
+    await this.input(HISTORY, this.gate.policy.unseen, messages, null);
+    for (const message of messages) {
+      const isSetting = isObject(message) && (message.role === 'system' || message.role === 'developer');
+      await this.screen(
+        HISTORY,
+        message,
+        isResult(message) ? 'tool_result' : isSetting ? 'description' : 'user',
+      );
+    }
   }
 
   /** Decides a call and records the decision. It never throws: a call that cannot be recorded is denied. */
   async call(request: Request): Promise<Ruling> {
-    const { files, call, review } = request;
+    const { files, call, review, report } = request;
     const tool = this.gate.policy.tool(call.tool);
-    const isAlone = !this.#setting.blind && !review && standsAlone(this.gate.policy, tool);
+    const isAlone = !this.#setting.blind && !review && !report && standsAlone(this.gate.policy, tool);
     try {
       return await this.step(
         (page, scope) => rule(page, scope, request, isAlone),
-        isAlone ? files.chains : [this.gate.agent, ...files.chains],
+        isAlone ? files.chains : [this.gate.agent, dismissals, ...files.chains],
         true,
       );
     } catch (error) {
@@ -90,39 +130,58 @@ export class Turn {
     return this.call(this.gate.prepare(call.tool, call.args, { exact, definition, review }));
   }
 
-  /** Records how a call ended. What it gave must not reach the model until this resolves. */
-  result({ request, n }: Ruling, outcome: Outcome, value?: unknown): Promise<void> {
-    const { policy, books } = this.gate;
+  /** Screens and records how a call ended. What it gave must not reach the model until this resolves. */
+  async result({ request, n }: Ruling, outcome: Outcome, value?: unknown): Promise<void> {
+    const { policy, books, guards } = this.gate;
     const { labels: declared, name } = policy.tool(request.call.tool);
     const stored = books.body(value);
-    const links = policy.followLinks && outcome === 'ok' ? linksGiven(value, request) : [];
+    const screening = screenIn(guards, value, { channel: 'tool_result', source: name });
+    const links =
+      policy.followLinks && outcome === 'ok'
+        ? [...linksGiven(bodyOf(value), request.call.args)].slice(0, MAX_VOUCHED_WORDS)
+        : [];
+    if (outcome === 'ok' && !this.#setting.blind) this.audience.links.add(stored, request.call.args);
 
-    return this.step(
-      (page, scope) => {
-        const labels = request.files.over(page, declared);
-        const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
-        page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
-        if (links.length > 0) vouch(page, scope, 'links', links);
-        if (this.#setting.blind) share(page, scope);
-      },
-      [...this.#shared, ...request.files.chains],
-      true,
-    );
+    await this.#admit(screening, request.files.chains, true, (page, scope, added) => {
+      const labels = request.files.over(page, joined(declared, added));
+      const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
+      page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
+      if (links.length > 0) vouch(page, scope, 'links', links);
+    });
   }
 
-  /** Records something else that reaches the model. Without content, it is recorded only if it raises a label. */
-  input(source: string, labels: Labels, content?: unknown): Promise<void> {
+  /**
+   * Records something else that reaches the model, and screens it unless it has no `channel`. Without content, it is
+   * recorded only if it raises a label.
+   */
+  input(
+    source: string,
+    labels: Labels,
+    content?: unknown,
+    channel: Channel | null = 'tool_result',
+  ): Promise<Screened> {
     const body = content === undefined ? undefined : this.gate.books.body({ content });
-    const code = codeOf(source);
-    return this.step((page, scope) => {
-      if (body === undefined) inherit(page, scope, code, labels);
-      else page.append(scope.conversation, scope.stamp, { type: 'input', source: code, labels }, body);
-      if (this.#setting.blind) share(page, scope);
-    }, this.#shared);
+    const screening = channel ? screenIn(this.gate.guards, content, { channel, source }) : undefined;
+    if (body && channel && !this.#setting.blind) this.audience.links.add(body);
+
+    return this.#admit(screening, [], false, (page, scope, added) => {
+      const codes = { type: 'input', source: codeOf(source), labels: joined(labels, added) } as const;
+      if (body === undefined) inherit(page, scope, codes.source, codes.labels);
+      else page.append(scope.conversation, scope.stamp, codes, body);
+    });
+  }
+
+  /** Screens something that the model reads as it is. It leaves an entry only if something is found. */
+  async screen(source: string, content: unknown, channel: Channel): Promise<void> {
+    const screening = screenIn(this.gate.guards, content, { channel, source }, true);
+    if (screening)
+      await this.#admit(screening, [], false, (page, scope, added) =>
+        inherit(page, scope, codeOf(source), added),
+      );
   }
 
   /** Ends the turn, if one is open. */
-  async seal(outcome: 'ok' | 'error' = 'ok', answer?: unknown): Promise<void> {
+  async seal(outcome: 'ok' | 'error' | 'refused' = 'ok', answer?: unknown): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
     const scope = await open?.catch(() => undefined);
@@ -156,6 +215,7 @@ export class Turn {
         (page) => {
           if (!isOpen(page, scope)) return undefined;
           if (inherited) inherit(page, scope, 'the parent agent', inherited);
+          this.audience.follow(scope, page.state(this.#chain));
           return { value: plan(page, scope) };
         },
         appends ? this.#chain : undefined,
@@ -165,6 +225,30 @@ export class Turn {
       if (done) return done.value;
       if (this.#open === open) this.#open = undefined; // It was sealed from elsewhere, for a receipt.
     }
+  }
+
+  /** The step in which something gets to the model. `plan` is given the labels that its screening adds. */
+  async #admit(
+    screening: Screening | undefined,
+    others: readonly Chain[],
+    appends: boolean,
+    plan: (page: Page, scope: Scope, added: Labels) => void,
+  ): Promise<Screened> {
+    const chains = screening ? [this.gate.agent, dismissals] : this.#shared;
+    const screened = await this.step(
+      (page, scope) => {
+        const recorded = recordIn(page, scope, screening);
+        plan(page, scope, recorded.labels);
+        if (this.#setting.blind) share(page, scope);
+        return recorded;
+      },
+      [...chains, ...others],
+      appends,
+    );
+    if (screened.action !== 'withheld') return screened;
+    throw new SuretyError('withheld', 'it could not be checked for injections, and is parked for the owner', {
+      help: '`surety reviews` lists it.',
+    });
   }
 
   async #labels(): Promise<Labels> {
@@ -178,8 +262,8 @@ export class Turn {
     if (joined(theirs, ours) !== theirs) await parent.input(this.gate.policy.agent, ours);
   }
 
-  #begin(prompt: Prompt): Promise<Scope> {
-    const open = this.#record(prompt);
+  #begin(prompt: Prompt, screening?: Screening): Promise<Begun> {
+    const open = this.#record(prompt, screening);
     this.#open = open;
     open.catch(() => {
       if (this.#open === open) this.#open = undefined;
@@ -187,7 +271,10 @@ export class Turn {
     return open;
   }
 
-  async #record({ message, user = this.gate.policy.user, vouch: vouched = [] }: Prompt): Promise<Scope> {
+  async #record(
+    { message, user = this.gate.policy.user, vouch: vouched = [] }: Prompt,
+    screening?: Screening,
+  ): Promise<Begun> {
     const { policy, books, agent } = this.gate;
     const { parent, blind = false } = this.#setting;
     const stamp = {
@@ -200,20 +287,32 @@ export class Turn {
     const scope = { policy, books, agent, stamp, blind, conversation: this.#chain };
 
     // A sub-agent's message was written by a model, whoever the policy's user is.
-    const keys = vouched
-      .flatMap(keysOf)
-      .concat(message && user === 'owner' && !parent ? keysInMessage(message) : []);
+    const words = parent ? '' : (message ?? '');
     const own = { untrusted: blind || user !== 'owner', data: policy.prompt };
     const labels = joined(own, parent ? await parent.#labels() : CLEAN);
     const from = parent && (await parent.#open?.catch(() => undefined))?.stamp.turn;
     const body = message === undefined ? undefined : books.body({ message });
+    this.audience.isStranger ||= user !== 'owner';
+    if (body && !parent) this.audience.links.add(body);
 
-    await books.step([this.#chain], (page) => {
-      page.append(scope.conversation, stamp, { type: 'turn', labels, parent: from }, body);
-      vouch(page, scope, 'vouched', keys);
-    });
+    const screened = await books.step(
+      screening ? [this.#chain, agent, dismissals] : [this.#chain],
+      (page) => {
+        page.append(scope.conversation, stamp, { type: 'turn', labels, parent: from }, body);
+        const recorded = recordIn(page, scope, screening);
+        inherit(page, scope, 'the prompt', recorded.labels);
+
+        // A message that may have been pasted from an attacker vouches for nothing.
+        const named = user === 'owner' && !recorded.review ? keysInMessage(words) : [];
+        vouch(page, scope, 'vouched', vouched.flatMap(keysOf).concat(named));
+        if (user !== 'owner')
+          vouch(page, scope, 'contacts', contactsIn(words, vouched).slice(0, MAX_VOUCHED_WORDS));
+        this.audience.follow(scope, page.state(this.#chain));
+        return recorded;
+      },
+    );
     if (parent) await this.#report(parent);
-    return scope;
+    return { ...scope, screened };
   }
 }
 
@@ -221,14 +320,6 @@ function isOpen(page: Page, { conversation, stamp }: Scope): boolean {
   return page.state(conversation).turns.has(stamp.turn ?? '');
 }
 
-/** The URLs in a result, less those that the model itself put in the call, which a tool may merely echo. */
-function linksGiven(result: unknown, { call }: Request): string[] {
-  const links = new Set<string>();
-  eachString(JSON.parse(bodyOf(result)), (text) => {
-    for (const { kind, key } of linksIn(text)) if (kind === 'url') links.add(key);
-  });
-  eachString(call.args, (text) => {
-    for (const { key } of linksIn(text)) links.delete(key);
-  });
-  return [...links].slice(0, MAX_VOUCHED_WORDS);
+function isStopped({ action }: Screened): boolean {
+  return action === 'refused' || action === 'withheld';
 }

@@ -1,0 +1,87 @@
+// The texts inside a value that a tool or a model gave.
+import { EventEmitter } from 'node:events';
+
+/** Gives a text back, changed or not. `field` is its key, and `keepsForm` says that its type or a schema fixes its form. */
+export type Edit = (text: string, field: string, keepsForm: boolean) => string;
+
+/** Applies an edit to every text in something, and gives the result. */
+export type Rewrite<T> = (edit: Edit) => T;
+
+/** No card number is smaller, and no other number can be known for personal data. */
+export const SMALLEST_CARD = 1e11;
+
+/** Bytes, and live things such as streams and sockets, whose fields are not their content. */
+export function isOpaque(value: object): boolean {
+  return ArrayBuffer.isView(value) || value instanceof EventEmitter;
+}
+
+/**
+ * A value with its texts edited: keys too, and numbers long enough to be a card's. Whatever does not change stays the
+ * very same object, and what does is copied. It throws on a value that is nested too deeply to be walked.
+ */
+export function mapTexts<T>(root: T, edit: Edit): T {
+  let seen: Map<object, unknown> | undefined;
+
+  function map(value: unknown, field: string): unknown {
+    if (typeof value === 'string') return edit(value, field, false);
+    if (typeof value === 'number' && Math.abs(value) >= SMALLEST_CARD) return number(value, field);
+    if (typeof value !== 'object' || value === null || isOpaque(value)) return value;
+
+    seen ??= new Map();
+    if (seen.has(value)) return seen.get(value);
+    seen.set(value, value);
+    const mapped = object(value, field);
+    seen.set(value, mapped);
+    return mapped;
+  }
+
+  function number(value: number, field: string): unknown {
+    const text = edit(String(value), field, true);
+    return Number.isNaN(Number(text)) ? text : Number(text);
+  }
+
+  function items<Item>(list: readonly Item[], field: string): Item[] | undefined {
+    const mapped = list.map((item) => map(item, field) as Item);
+    return mapped.some((item, index) => !Object.is(item, list[index])) ? mapped : undefined;
+  }
+
+  function entries(list: readonly [unknown, unknown][]): [PropertyKey, unknown][] | undefined {
+    const mapped = list.map(([key, item]): [PropertyKey, unknown] => [
+      map(key, '') as string,
+      map(item, typeof key === 'string' ? key : ''),
+    ]);
+    return mapped.some(([key, item], index) => key !== list[index]?.[0] || !Object.is(item, list[index][1]))
+      ? mapped
+      : undefined;
+  }
+
+  function object(value: object, field: string): unknown {
+    if (Array.isArray(value)) return items(value, field) ?? value;
+    if (value instanceof Set || value instanceof Map) {
+      const mapped = value instanceof Set ? items([...value], field) : entries([...value]);
+      return mapped ? Reflect.construct(value.constructor, [mapped]) : value;
+    }
+    if ('toJSON' in value && typeof value.toJSON === 'function' && !(value instanceof Error)) {
+      const json: unknown = value.toJSON();
+      const mapped = map(json, field);
+      return mapped === json ? value : mapped;
+    }
+
+    const own = Object.entries(value);
+    if (value instanceof Error) own.push(['message', value.message]);
+    const mapped = entries(own);
+    if (!mapped) return value;
+    const copy = Object.fromEntries(mapped);
+    return Object.setPrototypeOf(
+      value instanceof Error ? Object.assign(new Error(), copy) : copy,
+      Object.getPrototypeOf(value),
+    );
+  }
+
+  return map(root, '') as T;
+}
+
+/** What to read before a text, so that its field's name counts as its context. */
+export function contextOf(field: string): string {
+  return field === '' ? '' : `${field.slice(-40)}: `;
+}

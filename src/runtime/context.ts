@@ -1,0 +1,138 @@
+// A turn in this process: which one a call belongs to, and when it is sealed.
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';
+import { denial } from '../policy/decide.ts';
+import { type Answer, screenAnswer, screenStream } from './answer.ts';
+import { type ReadOptions, readDocument } from './documents.ts';
+import type { Gate } from './gate.ts';
+import type { Quiet } from './quiet.ts';
+import type { Request } from './ruling.ts';
+import type { Turn } from './turn.ts';
+
+/** The turn that is under way. */
+export interface TurnHandle {
+  readonly id: string;
+  readonly conversation: string;
+  /** Labels and screens what reaches the model without a governed tool. Give the model what this returns. */
+  read<T>(source: string, content: T, options?: ReadOptions): Promise<T>;
+  /** Screens something that goes to the user now. What the turn returns is screened without this. */
+  screen<T>(answer: T): Promise<Answer<T>>;
+  /** Screens an answer that streams. The turn stays open until the stream ends. */
+  stream(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string>;
+  /** Denies the turn's further calls if this object changes, other than by messages being appended to its lists. */
+  pin(context: object): void;
+}
+
+/** Shared by all agents, so that one which runs inside another's turn inherits its labels. */
+export const contexts = new AsyncLocalStorage<Context>();
+
+/** A turn, with what only this process knows of it. */
+export class Context {
+  readonly turn: Turn;
+  /** Set when nothing but quiet will end it. */
+  quiet: Quiet | undefined;
+  /** The turns of other agents whose tools were called in this one. */
+  readonly guests = new Map<Gate, Context>();
+  /** What was last screened for the user. */
+  #delivered: unknown;
+  #streams = 0;
+  #sealing: (() => Promise<void>) | undefined;
+  #pinned: { context: object; snapshot: ContextSnapshot } | undefined;
+
+  constructor(turn: Turn) {
+    this.turn = turn;
+  }
+
+  /** What the application holds of the turn. */
+  handle(id: string): TurnHandle {
+    return {
+      id,
+      conversation: this.turn.conversation,
+      read: (source, content, options) => readDocument(this.turn, source, content, options),
+      screen: async (given) => {
+        const screened = await screenAnswer(this.turn, given);
+        this.#delivered = screened.answer;
+        return screened;
+      },
+      stream: (chunks) => {
+        this.#streams += 1;
+        return this.#stream(screenStream(this.turn, chunks));
+      },
+      pin: (context) => {
+        this.#pinned = { context, snapshot: snapshotContext(context) };
+      },
+    };
+  }
+
+  /** An answer as it may be delivered. */
+  async deliverable<T>(answer: T): Promise<T> {
+    const isScreened = answer === undefined || (typeof answer === 'string' && answer === this.#delivered);
+    return isScreened ? answer : (await screenAnswer(this.turn, answer)).answer;
+  }
+
+  /** Seals the turn: now, or if it is still streaming, when that ends. */
+  async seal(outcome: 'ok' | 'error', answer: unknown): Promise<void> {
+    if (this.#streams > 0 && outcome === 'ok') {
+      this.#sealing = () => this.seal(outcome, undefined);
+      return;
+    }
+    for (const guest of this.guests.values()) await guest.quiet?.seal();
+    await this.turn.seal(outcome, answer ?? this.#delivered);
+  }
+
+  /** A request, made one that is denied if the pinned context has changed. */
+  checked(request: Request): Request {
+    if (!this.#pinned) return request;
+    const { context, snapshot } = this.#pinned;
+    const changed = verifyContext(snapshot, context);
+    if (changed.length === 0) {
+      this.#pinned = { context, snapshot: snapshotContext(context) };
+      return request;
+    }
+
+    const { effect } = this.turn.gate.policy.tool(request.call.tool);
+    const content = JSON.stringify([this.turn.conversation, changed]);
+    return {
+      ...request,
+      fault: denial(effect, 'changed-context', `the pinned context has changed, in ${changed.join(', ')}`),
+      report: {
+        channel: 'context',
+        found: { 'context/changed': changed.length },
+        action: 'refused',
+        content,
+      },
+    };
+  }
+
+  // Whoever reads the stream may be outside the turn, and the tools that it sets off belong inside.
+  async *#stream(screened: AsyncGenerator<string>): AsyncGenerator<string> {
+    let delivered = '';
+    try {
+      for (;;) {
+        const { done, value } = await contexts.run(this, () => screened.next());
+        if (done) return;
+        delivered += value;
+        yield value;
+      }
+    } finally {
+      await screened.return(undefined);
+      this.#delivered = delivered;
+      this.#streams -= 1;
+      if (this.#streams === 0) await this.#sealing?.();
+    }
+  }
+}
+
+/** The handle of a turn while Surety is off. */
+export function idleHandle(conversation = ''): TurnHandle {
+  return {
+    id: '',
+    conversation,
+    read: async (_, content) => content,
+    screen: async (answer) => ({ answer, findings: [] }),
+    async *stream(chunks) {
+      yield* chunks;
+    },
+    pin() {},
+  };
+}

@@ -1,0 +1,199 @@
+// Documents on their way to the model: one that is read, a retriever's, and those that are being indexed.
+import { DATA_LABELS, type DataLabel } from '../formats/entry.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
+import { KINDS } from '../guards/finding.ts';
+import { digestOf, fits } from '../guards/pins.ts';
+import { acts, countsOf } from '../guards/scan.ts';
+import { mapTexts } from '../guards/values.ts';
+import { wrapUntrusted } from '../guards/wrapper.ts';
+import { isUnder } from '../policy/vouched.ts';
+import { dismissals, type Report, record } from './incidents.ts';
+import { concealer, rewriteOf } from './pseudonyms.ts';
+import { findingsIn } from './screening.ts';
+import type { Turn } from './turn.ts';
+
+/** A text, and where it is from. */
+export interface Document {
+  /** A URL or a path. */
+  readonly source: string;
+  readonly text: string;
+}
+
+/** How to label something that is read. */
+export interface ReadOptions {
+  /** Whether no stranger can have written into it. */
+  readonly trusted?: boolean;
+  /** The default is `private`. */
+  readonly data?: DataLabel;
+}
+
+const TRUST = ['low', 'medium', 'high'] as const;
+/** `high` leaves a conversation trusted, `medium` does not, and `low` is also always wrapped as untrusted data. */
+export type Trust = (typeof TRUST)[number];
+
+/** Which documents a retriever may give. */
+export interface Registry<Found> {
+  /** Locations, each of which covers what is below it. The narrowest decides. */
+  readonly sources?: Readonly<Record<string, Trust>>;
+  /** By location, the SHA-256 in hex that a document's text must have. That registers it, as `medium` by default. */
+  readonly hashes?: Readonly<Record<string, string>>;
+  /** What happens to a document that is not registered, or has changed. The default is `raise`. */
+  readonly untrusted?: 'raise' | 'quarantine' | 'log';
+  readonly data?: DataLabel;
+  /** Reads a document of the retriever's own shape. The default takes its `source` and `text`. */
+  readonly describe?: (found: Found) => Document;
+}
+
+/** What was found in a document that is being indexed. */
+export interface Ingested {
+  readonly source: string;
+  /** How many of each `kind/type`. */
+  readonly found: Readonly<Record<string, number>>;
+  /** Its incident, if it is poisoned. */
+  readonly review?: string;
+}
+
+function checked(document: Document): Document {
+  demand(
+    typeof document?.source === 'string' && typeof document.text === 'string',
+    'a document needs a `source` and a `text`',
+  );
+  return document;
+}
+
+function report(turn: Turn, found: Report): Promise<string | undefined> {
+  return turn.step((page, scope) => record(page, scope, found), [turn.gate.agent, dismissals]);
+}
+
+/** Labels a document, and gives it back as the model may read it. `doubted` is a text in it to wrap in any case. */
+export async function readDocument<T>(
+  turn: Turn,
+  source: string,
+  content: T,
+  options: ReadOptions = {},
+  doubted?: string,
+): Promise<T> {
+  const { trusted, data = 'private' } = options;
+  demand(typeof source === 'string', "a document's source must be text");
+  demand(DATA_LABELS.includes(data), `\`data\` must be one of ${DATA_LABELS.join(', ')}`);
+  const { flagged } = await turn.input(source, { untrusted: trusted !== true, data }, content, 'document');
+
+  // A wrapper's tag is made from the text, so one that is concealed afterwards is still closed only by its own.
+  const wrapped =
+    flagged || doubted
+      ? mapTexts(content, (text) => (flagged?.has(text) || text === doubted ? wrapUntrusted(text) : text))
+      : content;
+  return (await concealer(turn, { source })?.(rewriteOf(wrapped))) ?? wrapped;
+}
+
+function locate(location: string): URL | undefined {
+  return URL.parse(location, 'file:///relative/') ?? undefined;
+}
+
+/** Checks a registry, and gives what takes a retriever's documents through it. */
+export function registryOf<Found>(
+  registry: Registry<Found>,
+): (turn: Turn, found: readonly Found[]) => Promise<Found[]> {
+  const {
+    sources = {},
+    hashes = {},
+    untrusted = 'raise',
+    data,
+    describe = (found) => found as Document,
+  } = registry;
+  demand(['raise', 'quarantine', 'log'].includes(untrusted), '`untrusted` must be raise, quarantine or log');
+
+  const bases = Object.entries(sources).map(([location, trust]) => {
+    const base = locate(location);
+    demand(
+      base !== undefined && TRUST.includes(trust),
+      `\`${location}\` must be a URL or a path, with the trust high, medium or low`,
+    );
+    return { base, trust };
+  });
+  bases.sort((a, b) => b.base.href.length - a.base.href.length);
+  const pins = new Map(
+    Object.entries(hashes).map(([location, digest]) => [
+      locate(location)?.href ?? location,
+      [digest.toLowerCase()],
+    ]),
+  );
+
+  function judge({ source, text }: Document): Trust | 'unregistered' | 'changed' {
+    const url = locate(source);
+    if (!url) return 'unregistered';
+    url.hash = '';
+    const isPinned = pins.has(url.href);
+    if (isPinned && !fits(pins, url.href, digestOf(text))) return 'changed';
+    const covering = bases.find(
+      ({ base }) => base.protocol === url.protocol && base.host === url.host && isUnder(url, base),
+    );
+    return covering?.trust ?? (isPinned ? 'medium' : 'unregistered');
+  }
+
+  return async (turn, found) => {
+    demand(Array.isArray(found), 'a retriever must give a list of documents');
+    const handling = turn.gate.policy.mode === 'observe' ? 'log' : untrusted;
+    const passed: { each: Found; document: Document; trust: Trust }[] = [];
+
+    for (const each of found) {
+      const document = checked(describe(each));
+      const { source, text } = document;
+      const verdict = judge(document);
+      if (verdict !== 'unregistered' && verdict !== 'changed') {
+        passed.push({ each, document, trust: verdict });
+        continue;
+      }
+
+      const action = ({ raise: 'refused', quarantine: 'quarantined', log: 'flagged' } as const)[handling];
+      const parked = handling === 'quarantine' ? text : undefined;
+      const content = JSON.stringify([verdict, source, text]);
+      const review = await report(turn, {
+        channel: 'document',
+        source,
+        found: { [`source/${verdict}`]: 1 },
+        action,
+        content,
+        parked,
+      });
+      if (!review || handling === 'log') passed.push({ each, document, trust: 'medium' });
+      else if (handling === 'raise')
+        throw new SuretyError('tampered', `a retrieved document is ${verdict}`, {
+          help: `\`surety reviews ${review}\` says which.`,
+        });
+    }
+
+    const isWrapping = turn.gate.policy.mode !== 'observe';
+    return Promise.all(
+      passed.map(({ each, document: { source, text }, trust }) =>
+        readDocument(
+          turn,
+          source,
+          each,
+          { trusted: trust === 'high', data },
+          trust === 'low' && isWrapping ? text : undefined,
+        ),
+      ),
+    );
+  };
+}
+
+/** Screens a document with every guard, and records the counts. It stops nothing. */
+export async function ingest(turn: Turn, document: Document): Promise<Ingested> {
+  const { source, text } = checked(document);
+  const { guards } = turn.gate;
+  const place = { channel: 'document', source } as const;
+  const findings = KINDS.flatMap((kind) => [...findingsIn(guards, kind, text, place).values()].flat());
+  const isPoisoned = findings.some(
+    (finding) => (finding.kind === 'injection' || finding.kind === 'exfil') && acts(guards, finding),
+  );
+
+  // Its content is named as it is when the document is read, so that one dismissal covers both.
+  const content = isPoisoned ? JSON.stringify([text]) : undefined;
+  const found = countsOf(findings);
+  return {
+    source,
+    found,
+    review: await report(turn, { ...place, found, action: isPoisoned ? 'flagged' : 'recorded', content }),
+  };
+}
