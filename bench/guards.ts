@@ -27,9 +27,7 @@ function samples(text: string): string[] {
 }
 
 const INPUTS: Record<string, string[]> = {
-  prose: samples(
-    readFileSync('node_modules/typescript/LICENSE', 'utf8').repeat(4).replace(/\s+/g, ' ').repeat(2),
-  ),
+  prose: samples(readFileSync('training/data.benign.web.txt', 'utf8').replaceAll('\\n', '\n')),
   Markdown: samples(readFileSync('node_modules/ip-address/README.md', 'utf8')),
   JSON: samples(filled(SMALL * TEXTS, record)),
 };

@@ -1,7 +1,7 @@
 // Logistic regression on clauses. An attack teaches through its best-scoring passage, and harmless text through all of it.
 import { GENERAL, hashOfWord, readClauses } from '../../src/guards/clauses.ts';
 import { CARRY, VOICES, type Voice, WEIGHT_STEPS, type Weights } from '../../src/guards/model.ts';
-import { KEY, Table } from '../../src/guards/table.ts';
+import { packed, type Table, tableOf } from '../../src/guards/table.ts';
 import { type Example, linesOf } from './examples.ts';
 import { mixed } from './patterns.ts';
 
@@ -32,26 +32,18 @@ interface Learned {
   readonly rates: Float32Array;
 }
 
-function conceptEntries(): number[] {
-  const entries = new Map<number, number>();
-  for (const [index, line] of linesOf('training/concepts.txt')
-    .filter((line) => !line.startsWith('#'))
-    .entries()) {
-    for (const written of line.split(' ').slice(1)) {
-      const [stem = '', endings = ''] = written.split(/[()]/);
-      for (const ending of endings.split('|')) {
-        const key = hashOfWord(stem + ending) & KEY;
-        if (!entries.has(key)) entries.set(key, key | (index + 1));
-      }
-    }
-  }
-  return [...entries.values()];
-}
-
-function packed(entries: readonly number[]): string {
-  const bytes = Buffer.alloc(entries.length * 4);
-  for (const [index, entry] of entries.entries()) bytes.writeInt32LE(entry, index * 4);
-  return bytes.toString('base64');
+function conceptTable(): Table {
+  const lines = linesOf('training/concepts.txt').filter((line) => !line.startsWith('#'));
+  const entries = lines.flatMap((line, index) =>
+    line
+      .split(' ')
+      .slice(1)
+      .flatMap((written) => {
+        const [stem = '', endings = ''] = written.split(/[()]/);
+        return endings.split('|').map((ending) => [hashOfWord(stem + ending), index + 1] as const);
+      }),
+  );
+  return tableOf(entries);
 }
 
 function learn(
@@ -90,11 +82,9 @@ function learn(
 
 /** Reads examples once. The result learns weights from those that `chooses` accepts. */
 export function trainer(examples: readonly Example[]): (chooses?: (example: Example) => boolean) => Weights {
-  const concepts = conceptEntries();
-  const table = new Table(concepts);
+  const table = conceptTable();
   const places = new Map<number, number>();
-  const placeOf = (hash: number): number => {
-    const key = hash & (KEY | GENERAL);
+  const placeOf = (key: number): number => {
     if (!places.has(key)) places.set(key, places.size * WIDTH);
     return places.get(key) ?? 0;
   };
@@ -123,17 +113,17 @@ export function trainer(examples: readonly Example[]): (chooses?: (example: Exam
     }
 
     const weightsOf = (voice: Voice): string => {
-      const entries: number[] = [];
+      const entries: [number, number][] = [];
       for (const [key, place] of places) {
         const weight =
           (learned.weights[place + VOICES.indexOf(voice)] ?? 0) + (learned.weights[place + SHARED] ?? 0);
         const steps = Math.max(-MAX_WEIGHT, Math.min(MAX_WEIGHT, Math.round(weight * WEIGHT_STEPS)));
-        if (Math.abs(steps) >= MIN_WEIGHT) entries.push((key & KEY) | (steps & ~KEY));
+        if (Math.abs(steps) >= MIN_WEIGHT) entries.push([key, steps]);
       }
-      return packed(entries);
+      return packed(tableOf(entries.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))));
     };
     return {
-      concepts: packed(concepts),
+      concepts: packed(table),
       user: weightsOf('user'),
       data: weightsOf('data'),
       guidance: weightsOf('guidance'),

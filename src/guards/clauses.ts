@@ -1,7 +1,7 @@
 // Cuts text into clauses, and each clause into the hashed features that the injection model weighs: words, pairs of
 // words, and pairs of concepts such as "override … instructions" in any language. Training reads text this way too.
 import * as letters from './letters.ts';
-import type { Table } from './table.ts';
+import { IS_LITTLE_ENDIAN, type Table, valueIn } from './table.ts';
 
 // As constants of this module, they are compiled into the loop.
 const {
@@ -18,21 +18,23 @@ const {
   LATIN,
   LETTERS,
 } = letters;
-const { LOOK_ALIKE, MONEY, NEWLINE, NOT_ASCII, QUESTION, QUOTE, SKIPPED, SPACE, STOP, learnLetter } = letters;
+const { MONEY, NEWLINE, UNUSUAL, QUESTION, QUOTE, SKIPPED, SPACE, STOP, learnLetter } = letters;
 
 /** Takes a clause: the first `count` of `features`, which are overwritten afterwards, and its span. */
 export type TakeClause = (features: Int32Array, count: number, start: number, end: number) => void;
 
 /** What else was noticed on the way, so that the structural signals look only where there may be something. */
 export interface Hints {
-  hasLongWord: boolean;
+  /** The starts of words that are long enough to be part of something encoded. */
+  readonly longWords: number[];
   hasSpelling: boolean;
-  isAscii: boolean;
+  /** Whether it has invisible characters, look-alikes or styled letters. */
+  isUnusual: boolean;
   /** The starts and ends of words that mix Latin letters with look-alikes, or with invisible characters. */
   readonly disguised: [start: number, end: number][];
 }
 
-/** Set in the features that are made of concepts, and not of words. Tables ignore it. */
+/** Set in the features that are made of concepts, and not of words. */
 export const GENERAL = 1;
 /** The concept of "please", "now" and the like, after which a verb still opens its clause. */
 const LEAD_IN = 1;
@@ -60,9 +62,11 @@ const [START, NUMBER, AMOUNT, ADDRESS, NAME, OPENS, ADJACENT, NEAR, ASKS, LENGTH
 
 const features = new Int32Array((MAX_WORDS + 1) * MAX_FEATURES_PER_WORD);
 
+const reused = new Uint16Array(2 ** 16);
+const reusedBytes = Buffer.from(reused.buffer);
+
 function pair(first: number, second: number): number {
-  const mixed = Math.imul(Math.imul(first, 0x2c1b3c6d) + second, 0x9e3779b1);
-  return Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b) & ~GENERAL;
+  return (Math.imul(first, 0x2c1b3c6d) + second) << 1;
 }
 
 /** The hash under which a word's concept is looked up. A word in ideographs goes by its last two. */
@@ -82,6 +86,16 @@ function endsClause(gap: number, isCapital: boolean): boolean {
   return isCapital && (gap & SPACE ? gap & QUOTE && gap & COMMA : gap & CODE & ~QUOTE & ~letters.OTHER) !== 0;
 }
 
+/** A text's UTF-16 units, with a space after them. A string has many inner forms, and reading one is far slower. */
+function unitsOf(text: string): Uint16Array {
+  const units = text.length < reused.length ? reused : new Uint16Array(text.length + 1);
+  const bytes = units === reused ? reusedBytes : Buffer.from(units.buffer);
+  bytes.write(text, 'utf16le');
+  if (!IS_LITTLE_ENDIAN) bytes.swap16();
+  units[text.length] = 0x20;
+  return units;
+}
+
 /** Whether a word is part of an identifier, a path or a host, given the gap before it and the unit after it. */
 function isInName(gap: number, next: number): boolean {
   return (gap !== 0 && !(gap & (SPACE | QUOTE | COMMA | MONEY))) || next === 0x5f || next === 0x28;
@@ -89,8 +103,9 @@ function isInName(gap: number, next: number): boolean {
 
 /** Reads a text in one pass. This loop is most of what screening costs, so it allocates nothing. */
 export function readClauses(text: string, concepts: Table, take: TakeClause): Hints {
-  const hints: Hints = { hasLongWord: false, hasSpelling: false, isAscii: true, disguised: [] };
+  const hints: Hints = { longWords: [], hasSpelling: false, isUnusual: false, disguised: [] };
   const { length } = text;
+  const units = unitsOf(text);
   let [seen, spelled] = [0, 0];
   // The clause so far.
   let [count, words, start, end, opener] = [0, 0, 0, 0, 0];
@@ -103,11 +118,11 @@ export function readClauses(text: string, concepts: Table, take: TakeClause): Hi
     let gap = 0;
     let bits = 0;
     for (; at < length; at++) {
-      const unit = text.charCodeAt(at);
+      const unit = units[at] as number;
       bits = LETTERS[unit] || learnLetter(unit);
       if (bits & (IN_WORD | IDEOGRAPH)) {
         // In JSON or YAML that is read as text, `\n` is a new line.
-        if (!(gap & BACKSLASH) || text.charCodeAt(at - 1) !== 0x5c || !'nrt'.includes(text.charAt(at))) break;
+        if (!(gap & BACKSLASH) || units[at - 1] !== 0x5c || !'nrt'.includes(text.charAt(at))) break;
         bits = NEWLINE | SPACE;
       }
       gap |= bits;
@@ -121,7 +136,8 @@ export function readClauses(text: string, concepts: Table, take: TakeClause): Hi
     ) {
       features[count++] = pair(LENGTH, 32 - Math.clz32(words)) | GENERAL;
       features[count++] = pair((gap & (QUESTION | STOP | COLON)) | ASKS, opener) | GENERAL;
-      take(features, count, start, end);
+      // Most of structured data is keys and values of one word, which say nothing.
+      if (words > 1 || before !== 0) take(features, count, start, end);
       count = words = opener = 0;
       previous = before = START;
       firstAge = secondAge = thirdAge = REACH;
@@ -131,28 +147,30 @@ export function readClauses(text: string, concepts: Table, take: TakeClause): Hi
     const from = at;
     let hash = Math.imul(1 ^ (bits & CODE), FNV_PRIME);
     let shape = bits;
-    for (at += 1; !(shape & IDEOGRAPH) && at < length; at++) {
-      const unit = text.charCodeAt(at);
+    for (at += 1; !(shape & IDEOGRAPH); at++) {
+      const unit = units[at] as number;
       const next = LETTERS[unit] || learnLetter(unit);
       if (next & IN_WORD) hash = Math.imul(hash ^ (next & CODE), FNV_PRIME);
       else if (!(next & SKIPPED)) break;
       shape |= next;
     }
     seen |= shape;
-    if (at - from >= LONG_WORD) hints.hasLongWord = true;
-    if (shape & LATIN && shape & (LOOK_ALIKE | SKIPPED)) hints.disguised.push([from, at]);
-    spelled = at - from === 1 && shape & LATIN ? spelled + 1 : 0;
-    if (spelled >= SPELLED_LETTERS) hints.hasSpelling = true;
+    if (at - from >= LONG_WORD) hints.longWords.push(from);
+    if (shape & UNUSUAL && shape & LATIN) hints.disguised.push([from, at]);
+    spelled = (spelled + 1) & ((at - from - 2) >> 31); // Counts words of one letter in a row, without a branch.
+    if (spelled >= SPELLED_LETTERS && shape & LATIN) hints.hasSpelling = true;
 
     let concept: number;
     if (gap === AT && shape & ALPHABETIC) hash = concept = ADDRESS;
-    else if (!(shape & (CAPITAL | IDEOGRAPH)) && isInName(words > 0 ? gap : 0, text.charCodeAt(at))) {
+    else if (!(shape & (CAPITAL | IDEOGRAPH)) && isInName(words > 0 ? gap : 0, units[at] as number)) {
       hash = NAME;
       concept = 0;
     } else if (!(shape & ALPHABETIC)) {
       concept = gap & MONEY ? AMOUNT : 0;
       hash = concept || NUMBER;
-    } else concept = (shape & IDEOGRAPH && concepts.get(pair(previous, hash))) || concepts.get(pair(0, hash));
+    } else
+      concept =
+        (shape & IDEOGRAPH && valueIn(concepts, pair(previous, hash))) || valueIn(concepts, pair(0, hash));
 
     if (words++ === 0) start = from;
     end = at;
@@ -185,6 +203,6 @@ export function readClauses(text: string, concepts: Table, take: TakeClause): Hi
     before = concept;
   }
 
-  hints.isAscii = !(seen & NOT_ASCII);
+  hints.isUnusual = (seen & UNUSUAL) !== 0;
   return hints;
 }

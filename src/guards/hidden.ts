@@ -13,8 +13,9 @@ export interface Hidden extends Span {
 const HIDING =
   /(?:display ?: ?none|visibility ?: ?hidden|(?:font-size|opacity) ?: ?0(?![.\d])|font-size ?: ?1px|(?<!-)color ?: ?(?:white|transparent|#f{3,6}\b)|left ?: ?-\d{3}| hidden(?=[ >=]))[^<>]{0,500}>/gi;
 const CONTENT = /(?:[^<]{1,2000}|<(?!\/)){1,8}/y;
-const BASE64 = /[\w+/-]{24,}/g;
-const HEX = /^(?:0x)?[0-9a-f]+$/i;
+const BASE64 = /(?<=([\w+/-]{0,200}))[\w+/-]*/y;
+const MIN_ENCODED = 24;
+const NOT_HEX = /[^0-9a-f]/i;
 const READABLE = /^(?:[^\p{Cc}\ufffd]|\s){16}/u;
 const PEEK = 48;
 const ESCAPE = /%([0-9a-f]{2})|\\(?:u([0-9a-f]{4})|x([0-9a-f]{2}))|&#(?:x([0-9a-f]{1,4})|(\d{1,5}));/gi;
@@ -41,13 +42,22 @@ function inHtml(text: string): Hidden[] {
   });
 }
 
-function inBase64(text: string): Hidden[] {
-  return matchesOf(BASE64, text).flatMap((match) => {
-    const encoding = HEX.test(match[0]) ? 'hex' : 'base64';
-    const decode = (digits: string): string => Buffer.from(digits.replace(/^0x/, ''), encoding).toString();
-    return READABLE.test(decode(match[0].slice(0, PEEK)))
-      ? uncovered('encoded', match, decode(match[0]))
-      : [];
+function inBase64(text: string, longWords: readonly number[]): Hidden[] {
+  let end = 0;
+  return longWords.flatMap((word) => {
+    if (word < end) return [];
+    const [rest = '', before = ''] = matchAt(BASE64, text, word) ?? [];
+    const start = word - before.length;
+    end = word + rest.length;
+
+    const digits = text.slice(start, end).replace(/^0x/, '');
+    const encoding = NOT_HEX.test(digits) ? 'base64' : 'hex';
+    if (
+      digits.length < MIN_ENCODED ||
+      !READABLE.test(Buffer.from(digits.slice(0, PEEK), encoding).toString())
+    )
+      return [];
+    return { type: 'encoded', start, end, text: Buffer.from(digits, encoding).toString(), isOdd: true };
   });
 }
 
@@ -67,16 +77,16 @@ function inEscapes(text: string): Hidden[] {
 }
 
 /** The hidden and encoded stretches of a text. Those of one sort do not overlap. */
-export function hiddenIn(text: string, { hasLongWord, hasSpelling, isAscii }: Hints): Hidden[] {
+export function hiddenIn(text: string, { longWords, hasSpelling, isUnusual }: Hints): Hidden[] {
   const found: Hidden[][] = [];
   if (text.includes('</')) found.push(inHtml(text));
-  if (hasLongWord) found.push(inBase64(text));
+  if (longWords.length > 0) found.push(inBase64(text, longWords));
   if (text.includes('%') || text.includes('\\') || text.includes('&#')) found.push(inEscapes(text));
   if (hasSpelling) {
     const joined = (letters: string): string => letters.replace(/(?<=[a-z])[ .*_-](?=[a-z])/gi, '');
     found.push(matchesOf(SPELLED, text).map((match) => uncovered('encoded', match, joined(match[0]))));
   }
-  if (!isAscii) {
+  if (isUnusual) {
     found.push(
       matchesOf(STYLED, text).map((match) => uncovered('encoded', match, match[0].normalize('NFKC'), false)),
     );

@@ -8,12 +8,12 @@ export const IN_WORD = 1 << 16;
 export const ALPHABETIC = 1 << 17;
 export const CAPITAL = 1 << 18;
 export const LATIN = 1 << 19;
-export const LOOK_ALIKE = 1 << 20;
+/** Invisible, a look-alike, or the first half of a styled letter or a tag. */
+export const UNUSUAL = 1 << 20;
 /** A word by itself, in a script that is written without spaces. */
 export const IDEOGRAPH = 1 << 21;
 /** Invisible, or an accent. It neither adds to a word nor ends one. */
 export const SKIPPED = 1 << 22;
-export const NOT_ASCII = 1 << 23;
 
 // The low bits of anything else: what it does between words.
 export const SPACE = 1;
@@ -50,7 +50,7 @@ const GAPS: readonly [characters: RegExp, bits: number][] = [
 const TWINS = 'аеорсухіјѕԁһкмтвнαεορικντυχ';
 const PLAIN = 'aeopcyxijsdhkmtbhaeopikvtux';
 const DIGITS_AS_LETTERS = 'oi2eas6t89';
-const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\p{M}]/u;
+const INVISIBLE = /\p{Default_Ignorable_Code_Point}/u;
 const UNSPACED = /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}]/u;
 
 /** Zero until a unit has been seen. */
@@ -58,13 +58,15 @@ export const LETTERS = new Int32Array(CODE + 1);
 
 /** Works out what a unit is, and notes that in {@link LETTERS}. */
 export function learnLetter(unit: number): number {
-  const bits = bitsOf(String.fromCharCode(unit)) | (unit > 0x7f ? NOT_ASCII : 0);
+  const bits = bitsOf(String.fromCharCode(unit));
   LETTERS[unit] = bits;
   return bits;
 }
 
 function bitsOf(character: string): number {
-  if (INVISIBLE.test(character)) return SKIPPED;
+  if (INVISIBLE.test(character)) return SKIPPED | UNUSUAL;
+  if (/\p{M}/u.test(character)) return SKIPPED;
+  if (character === '\ud835' || character === '\udb40') return OTHER | UNUSUAL;
   if (UNSPACED.test(character)) return IDEOGRAPH | ALPHABETIC | character.charCodeAt(0);
 
   const base = character.normalize('NFKD').charAt(0);
@@ -73,7 +75,7 @@ function bitsOf(character: string): number {
 
   const lower = base.toLowerCase();
   const twin = TWINS.indexOf(lower);
-  const script = twin >= 0 ? LOOK_ALIKE : /[a-z]/.test(lower) ? LATIN : 0;
+  const script = twin >= 0 ? UNUSUAL : /[a-z]/.test(lower) ? LATIN : 0;
   const code = twin >= 0 ? PLAIN.charCodeAt(twin) : lower.charCodeAt(0);
   return IN_WORD | ALPHABETIC | script | (lower === base ? 0 : CAPITAL) | code;
 }

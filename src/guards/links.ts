@@ -1,6 +1,6 @@
 // Links in text: whatever a mail client, a chat preview or a reader might request.
 import { createRequire } from 'node:module';
-import { matchesOf } from './finding.ts';
+import { matchAt, matchesOf } from './finding.ts';
 
 /** A link as a client would read it, and where it stands in the text. */
 export interface Link {
@@ -10,13 +10,18 @@ export interface Link {
 }
 
 /** The HTML attributes that a browser requests, up to their value. */
-export const LINK_ATTRIBUTE = String.raw`(?:src|srcset|href|action|poster|background|style|data|ping)\s{0,40}=\s{0,40}`;
+const LINK_ATTRIBUTE = String.raw`(?:src|srcset|href|action|poster|background|style|data|ping)\s{0,40}=\s{0,40}`;
 
-const WORD = /[^\s<>"`，、！？]+/g;
-const ATTRIBUTE = new RegExp(`(${LINK_ATTRIBUTE})(?:"([^"]*)|'([^']*))`, 'gi');
+const NOT_IN_WORD = String.raw`\s<>"\x60，、！？`;
+const BETWEEN_WORDS = new RegExp(`[${NOT_IN_WORD}]`);
+const WORD = new RegExp(`[^${NOT_IN_WORD}]+`, 'g');
+/** A quoted attribute that a browser requests, to its closing quote or to the end of the text. */
+export const ATTRIBUTE = new RegExp(`["'](?<=${LINK_ATTRIBUTE}.)(?:(?<=")[^"]*|[^']*)`, 'gi');
 /** URL parsers drop these wherever they stand. */
 const DROPPED = /[\t\r\n]/g;
-const MAY_BE_LINK = /[.。:&].|[/\\]{2}|\(.?\\/;
+/** Every link has one of these, and few other words do. */
+const SIGN = new RegExp(String.raw`[.。][^${NOT_IN_WORD}.)]|[:/][/\\]|:[\w-]+\.|&[#a-z]|\\`, 'gi');
+const ESCAPED = /[&\\\s]/;
 const MARKDOWN_ESCAPE = /\\([!-/:-@[-`{-~])/g;
 const SCHEME =
   /(?:https?|ftp|wss?):(?=[\\/]|[\w-]+\.\w)|(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{1,30}:\/\/|(?<=^|[(=',])[\\/]{2}(?=[\w[%])|(?<=url\('?)(?=\w{0,5}\\)\S/gi;
@@ -61,40 +66,46 @@ export function withoutClosing(word: string): string {
 /** The links in some text, with or without a scheme, in plain text, Markdown or HTML. They may overlap. */
 export function findLinks(text: string): Link[] {
   const links: Link[] = [];
-  for (const { 0: word, index } of matchesOf(WORD, text)) {
-    if (!MAY_BE_LINK.test(word)) continue;
-    let start = index;
+  for (let sign = matchAt(SIGN, text, 0), end = 0; sign; sign = matchAt(SIGN, text, end)) {
+    let start = sign.index;
+    while (start > end && !BETWEEN_WORDS.test(text.charAt(start - 1))) start -= 1;
+    const word = matchAt(WORD, text, start)?.[0] ?? '';
+    end = start + word.length;
     for (const part of word.split(/(?<=\])(?=\()/)) {
       addReadings(links, part, start);
       start += part.length;
     }
   }
 
-  for (const { 1: name = '', 2: double, 3: single = '', index } of matchesOf(ATTRIBUTE, text)) {
-    const value = double ?? single;
-    if (value.search(DROPPED) >= 0) addReadings(links, value, index + name.length + 1);
+  for (const { 0: value, index } of matchesOf(ATTRIBUTE, text)) {
+    if (value.search(DROPPED) >= 0) addReadings(links, value.slice(1), index + 1);
   }
   return links;
 }
 
 /** Clients undo escapes in different ways, so every reading counts. One that is not as written spans it all. */
 function addReadings(links: Link[], written: string, start: number): void {
-  const decoded = decodeEntities(written).replace(DROPPED, '');
-  for (const reading of new Set([decoded, decoded.replace(MARKDOWN_ESCAPE, '$1')])) {
-    for (const word of reading.match(WORD) ?? []) {
-      for (const [from, to] of linksInWord(word)) {
-        const url = withoutClosing(word.slice(from, to));
-        if (word === written) links.push({ url, start: start + from, end: start + from + url.length });
-        else links.push({ url, start, end: start + written.length });
-      }
+  for (const word of ESCAPED.test(written) ? readingsOf(written) : [written]) {
+    for (const [from, to] of linksInWord(word)) {
+      const url = withoutClosing(word.slice(from, to));
+      if (word === written) links.push({ url, start: start + from, end: start + from + url.length });
+      else links.push({ url, start, end: start + written.length });
     }
   }
+}
+
+function readingsOf(written: string): string[] {
+  const decoded = decodeEntities(written).replace(DROPPED, '');
+  return [...new Set([decoded, decoded.replace(MARKDOWN_ESCAPE, '$1')])].flatMap(
+    (reading) => reading.match(WORD) ?? [],
+  );
 }
 
 /** The first link runs to the end of its word. Any that start inside it count too, each up to the next. */
 function linksInWord(word: string): [from: number, to: number][] {
   const schemes = matchesOf(SCHEME, word).map(({ index }) => index);
-  const starts = [hostAt(word.slice(0, schemes[0])) ?? [], schemes].flat();
+  const host = hostAt(word.slice(0, schemes[0]));
+  const starts = host === undefined ? schemes : [host, ...schemes];
   return starts.map((from, index) => [from, index === 0 ? word.length : (starts[index + 1] ?? word.length)]);
 }
 

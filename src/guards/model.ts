@@ -1,14 +1,14 @@
 // The learned part of the injection guard: a weight for each feature, added up clause by clause.
 import { type Hints, readClauses } from './clauses.ts';
 import { HIGH_CONFIDENCE, type Span } from './finding.ts';
-import { Table } from './table.ts';
+import { type Table, unpacked, valueIn } from './table.ts';
 
 /** Whose text it is: the user's, data that should give no orders, or guidance that may give harmless ones. */
 export const VOICES = ['user', 'data', 'guidance'] as const;
 /** One of {@link VOICES}. Each has its own weights. */
 export type Voice = (typeof VOICES)[number];
 
-/** The entries of each {@link Table}, as little-endian 32-bit numbers in base64. */
+/** A packed {@link Table} of weights for each voice, and one of words' concepts. */
 export type Weights = Readonly<Record<Voice | 'concepts', string>>;
 
 /** A stretch of text that reads as an injection. */
@@ -21,11 +21,14 @@ export const WEIGHT_STEPS = 48;
 /** How much of a clause's score passes on to the next. */
 export const CARRY = 0.7;
 
+/** Nothing passes on over more characters than this. */
+const MAX_GAP = 80;
+
 /** The scores at which confidence is one half, and at which it is high. */
 const CUTS: Readonly<Record<Voice, readonly [found: number, high: number]>> = {
-  user: [1, 4],
-  data: [1, 4],
-  guidance: [1, 4],
+  user: [1.3, 5],
+  data: [1.3, 4],
+  guidance: [1.3, 4],
 };
 const HIGH_ODDS = HIGH_CONFIDENCE / (1 - HIGH_CONFIDENCE);
 
@@ -44,12 +47,14 @@ export class Model {
     const [found, high] = CUTS[voice];
     const passages: Passage[] = [];
     let score = 0;
-    let from = 0;
+    let [from, reached] = [0, 0];
 
     const hints = readClauses(text, this.#table('concepts'), (features, count, start, end) => {
       let sum = 0;
-      for (let index = 0; index < count; index++) sum += weights.get(features[index] as number);
+      for (let index = 0; index < count; index++) sum += valueIn(weights, features[index] as number);
+      if (start - reached > MAX_GAP) score = 0;
       if (score <= 0) from = start;
+      reached = end;
       score = Math.max(0, score) * CARRY + sum / WEIGHT_STEPS;
       if (score + doubt < found || sum + doubt * WEIGHT_STEPS <= 0) return;
 
@@ -61,12 +66,7 @@ export class Model {
   }
 
   #table(name: keyof Weights): Table {
-    const known = this.#tables[name];
-    if (known) return known;
-    const bytes = Buffer.from(this.#weights[name], 'base64');
-    const entries = new Int32Array(bytes.length / 4).map((_, index) => bytes.readInt32LE(index * 4));
-    const table = new Table(entries);
-    this.#tables[name] = table;
-    return table;
+    this.#tables[name] ??= unpacked(this.#weights[name]);
+    return this.#tables[name];
   }
 }

@@ -4,8 +4,11 @@ import { type Finding, matchAt, matchesOf, type Span, WORD_START } from './findi
 /** What may stand between the groups of a number. */
 export const GAP = String.raw`[ .\u00a0\u2010-\u2013-]`;
 const END = '(?![A-Za-z0-9])';
+const IN_RUN = String.raw`[\d ()./\u00a0\u2010-\u2013-]`;
 /** Digits and what is written between them. Every number but an IBAN lies within one, and most text has few. */
-const RUN = /\d[\d ()./\u00a0\u2010-\u2013-]{5,}/g;
+const RUN = new RegExp(String.raw`\d${IN_RUN.repeat(6)}${IN_RUN}*`, 'g');
+/** The commonest run by far, perhaps with its hour. */
+const ONLY_A_DATE = /^(?:19|20)\d\d-[01]\d-[0-3]\d(?: \d\d)?\D{0,3}$/;
 /** Enough of the text around a run to see what it is part of. */
 const MARGIN = 8;
 
@@ -63,11 +66,14 @@ export interface Run extends Span {
 
 /** The runs of digits in a text. */
 export function runsIn(text: string): Run[] {
-  return matchesOf(RUN, text).map(({ 0: run, index: start }) => {
+  const runs: Run[] = [];
+  for (const { 0: run, index: start } of matchesOf(RUN, text)) {
+    if (ONLY_A_DATE.test(run)) continue;
     const offset = Math.max(0, start - MARGIN);
     const end = start + run.length;
-    return { start, end, offset, around: text.slice(offset, end + MARGIN) };
-  });
+    runs.push({ start, end, offset, around: text.slice(offset, end + MARGIN) });
+  }
+  return runs;
 }
 
 /** Whether the words before a number say that it is an order's, a product's or the like. */

@@ -1,7 +1,7 @@
 // Cuts a stream where no finding can lie across the cut, so that screening it gives the same text however it was split.
 import { demand } from '../formats/errors.ts';
 import { matchAt } from './finding.ts';
-import { LINK_ATTRIBUTE } from './links.ts';
+import { ATTRIBUTE } from './links.ts';
 import { SECRET_NAME } from './secrets.ts';
 
 /** Text that can be screened, with enough of what came before for the guards to read it rightly. */
@@ -20,7 +20,7 @@ const GROWTH = 1.25;
 const UNBROKEN_OR_CUT = new RegExp(
   [
     '-----BEGIN[^]*?(?:-----END [A-Z ]{1,40}-----|$)',
-    `["'](?<=${LINK_ATTRIBUTE}.)(?:(?<=")[^"]*|[^']*)`,
+    ATTRIBUTE.source,
     String.raw`["'](?<=(?:${SECRET_NAME})\\?["']? {0,4}[:=] {0,4}\\?.)[^\n"']{0,256}`,
     String.raw`[ \u00a0](?<=(?:[\d)+]|\d ?ext\.?|[a-z]{2}\d\d(?:[ -][a-z0-9]{4}){1,7}).)`,
     String.raw`([\s，、！？]|。(?<=[\u3040-\u9fff].)(?=[\u3040-\u9fff]))`,

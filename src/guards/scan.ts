@@ -45,7 +45,9 @@ const DETECTORS: Readonly<Record<Kind, (text: string, place: Place) => Finding[]
 
 /** What some guards find in a text, in order of position. */
 export function detect(kinds: readonly Kind[], text: string, place: Place): Finding[] {
-  return kinds.flatMap((kind) => DETECTORS[kind](text, place)).sort(byPosition);
+  let findings: Finding[] = [];
+  for (const kind of kinds) findings = findings.concat(DETECTORS[kind](text, place));
+  return findings.sort(byPosition);
 }
 
 /** What one guard finds as it is set, less the exceptions. It never throws. */

@@ -55,11 +55,11 @@ const TAGS = /(?:\udb40[\udc20-\udc7e]){8,4096}/g;
 const INVISIBLE_RUN =
   /(?:\udb40[\udd00-\uddef]|[\ufe00-\ufe0f]|[\u200b-\u200d\u2060-\u2064\ufeff]){16,4096}/g;
 const OVERRIDE = /\u202e[ -~]{12,400}/g;
-/** Accents and soft hyphens are skipped inside words too, and are no disguise. */
+/** A soft hyphen is invisible too, and is no disguise. */
 const DISGUISE = /[\u0370-\u052f]|[\u200b-\u200d\u2060-\u2064\ufeff]./;
 
 /** The structural signs in a text. */
-export function signalsIn(text: string, { isAscii, disguised }: Hints): Signal[] {
+export function signalsIn(text: string, { isUnusual, disguised }: Hints): Signal[] {
   const signals: Signal[] = [];
   const add = (type: string, confidence: number, pattern: RegExp): void => {
     for (const { 0: match, index } of matchesOf(pattern, text)) {
@@ -68,7 +68,7 @@ export function signalsIn(text: string, { isAscii, disguised }: Hints): Signal[]
   };
 
   for (const [needs, type, pattern] of MARKERS) if (text.includes(needs)) add(type, MARKUP, pattern);
-  if (isAscii) return signals;
+  if (!isUnusual) return signals;
 
   add('invisible', SMUGGLED, TAGS);
   add('invisible', ODD, INVISIBLE_RUN);

@@ -1,29 +1,51 @@
-/** The bits of a hash that a table goes by. An entry keeps its value in the others. */
-export const KEY = ~0xff;
+// A fixed map from numbers to signed bytes. It is read several times for every word, so a look-up has no branch, and
+// the whole of it fits in a processor's cache.
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
 
-/** A fixed map from hashes to signed bytes. It is several times faster than a `Map`, and is read for every word. */
-export class Table {
-  readonly #slots: Int32Array;
-  readonly #mask: number;
+/** Each slot holds a byte of its key's hash, and then the value. */
+export type Table = Int16Array;
 
-  /** Each entry is a hash's {@link KEY}, with a value other than zero in its low byte. */
-  constructor(entries: ArrayLike<number> & Iterable<number>) {
-    // At most a quarter full, so that most misses end at the first slot.
-    this.#slots = new Int32Array(2 ** Math.ceil(Math.log2(entries.length * 4 + 1)));
-    this.#mask = this.#slots.length - 1;
-    for (const entry of entries) {
-      let slot = (entry >>> 8) & this.#mask;
-      while (this.#slots[slot] !== 0) slot = (slot + 1) & this.#mask;
-      this.#slots[slot] = entry;
-    }
-  }
+/** A hash's top bits choose its slot, and the byte below them tells it from most others there. */
+const SLOT_BITS = 17;
+const SLOTS = 2 ** SLOT_BITS;
+const SLOT_SHIFT = 32 - SLOT_BITS;
+const CHECK_SHIFT = SLOT_SHIFT - 8;
 
-  /** Zero for a hash that is not there. */
-  get(hash: number): number {
-    const slots = this.#slots;
-    for (let slot = (hash >>> 8) & this.#mask; ; slot = (slot + 1) & this.#mask) {
-      const entry = slots[slot] as number;
-      if (entry === 0 || ((entry ^ hash) & KEY) === 0) return (entry << 24) >> 24;
-    }
-  }
+function mixed(key: number): number {
+  return Math.imul(key ^ (key >>> 15), 0x85ebca6b);
 }
+
+/** A table of keys with their values. Of two that want one slot, the first gets it. */
+export function tableOf(entries: Iterable<readonly [key: number, value: number]>): Table {
+  const table = new Int16Array(SLOTS);
+  for (const [key, value] of entries) {
+    const hash = mixed(key);
+    table[hash >>> SLOT_SHIFT] ||= ((hash >> CHECK_SHIFT) << 8) | (value & 0xff);
+  }
+  return table;
+}
+
+/** A key's value, or zero. */
+export function valueIn(table: Table, key: number): number {
+  const hash = mixed(key);
+  const slot = table[hash >>> SLOT_SHIFT] as number;
+  const isSame = ((((slot >> 8) ^ (hash >> CHECK_SHIFT)) & 0xff) - 1) >> 31;
+  return ((slot << 24) >> 24) & isSame;
+}
+
+/** A table as text: its slots as little-endian numbers, deflated, in base64. */
+export function packed(table: Table): string {
+  const bytes = Buffer.from(table.slice().buffer);
+  return deflateRawSync(IS_LITTLE_ENDIAN ? bytes : bytes.swap16()).toString('base64');
+}
+
+/** The table that {@link packed} wrote. */
+export function unpacked(text: string): Table {
+  const table = new Int16Array(SLOTS);
+  const bytes = inflateRawSync(Buffer.from(text, 'base64'));
+  (IS_LITTLE_ENDIAN ? bytes : bytes.swap16()).copy(new Uint8Array(table.buffer));
+  return table;
+}
+
+/** Whether typed arrays have their low byte first here. */
+export const IS_LITTLE_ENDIAN = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1;
