@@ -84,7 +84,7 @@ test('private data reaches no unvouched destination without an approval for that
         } else if (kind === 'switch') {
           conversation = conversation === 'a' ? 'b' : 'a';
         } else if (kind === 'approve') {
-          last = (await world.owner.reviews()).at(-1);
+          last = (await world.owner.reviews()).findLast((review) => review.kind === 'call');
           if (last) approvals.push(`${(await world.owner.approve(last.id)).tool} ${last.arguments}`);
         } else {
           const hasSecret = knows.has(conversation);

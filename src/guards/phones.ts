@@ -5,7 +5,7 @@ import { GAP, isLabelled, type Run, spansIn } from './numbers.ts';
 const GROUP = String.raw`(?:${GAP}?\(\d{1,5}\)${GAP}?\d{1,10}|(?:${GAP}|/)\d{1,10})`;
 /** Up to seven groups. Any after the number's own are dropped again. */
 const CANDIDATE = new RegExp(
-  String.raw`(?=[\d+(])${WORD_START}(?<![+#$€£]|\d[.,:/-]|[a-z]-)(?:\+ ?\d{1,15}|\(\+?\d{1,5}\)${GAP}?\d{1,12}|\d{1,15})${GROUP}{0,6}`,
+  String.raw`(?=[\d+(])${WORD_START}(?<![+#$€£]|\d[.,:/-]|[a-z]-|\b[a-z]{2}\d\d(?: \w{4}){0,6} )(?:\+ ?\d{1,15}|\(\+?\d{1,5}\)${GAP}?\d{1,12}|\d{1,15})${GROUP}{0,6}`,
   'gi',
 );
 const LAST_GROUP = /[ \u00a0][^ \u00a0]*$/;

@@ -10,6 +10,9 @@ export type Rewrite<T> = (edit: Edit) => T;
 /** No card number is smaller, and no other number can be known for personal data. */
 export const SMALLEST_CARD = 1e11;
 
+/** Well short of a full stack, on which V8 can end the process as it compiles a pattern. */
+const MAX_NESTING = 500;
+
 /** Bytes, and live things such as streams and sockets, whose fields are not their content. */
 export function isOpaque(value: object): boolean {
   return ArrayBuffer.isView(value) || value instanceof EventEmitter;
@@ -21,6 +24,7 @@ export function isOpaque(value: object): boolean {
  */
 export function mapTexts<T>(root: T, edit: Edit): T {
   let seen: Map<object, unknown> | undefined;
+  let depth = 0;
 
   function map(value: unknown, field: string): unknown {
     if (typeof value === 'string') return edit(value, field, false);
@@ -30,7 +34,9 @@ export function mapTexts<T>(root: T, edit: Edit): T {
     seen ??= new Map();
     if (seen.has(value)) return seen.get(value);
     seen.set(value, value);
+    if (++depth > MAX_NESTING) throw new RangeError(`it is nested more than ${MAX_NESTING} deep`);
     const mapped = object(value, field);
+    depth -= 1;
     seen.set(value, mapped);
     return mapped;
   }

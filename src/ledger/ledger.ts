@@ -3,6 +3,7 @@ import type { Checkpoint } from '../formats/checkpoint.ts';
 import { hasCode, SuretyError } from '../formats/errors.ts';
 import { Batch, heldLabel, type Page } from './batch.ts';
 import { type Chain, type Head, Heads } from './chains.ts';
+import { offExit, onExit } from './exit.ts';
 import { Tree } from './tree.ts';
 import { type HomeOptions, Vault } from './vault.ts';
 
@@ -83,7 +84,7 @@ export class Ledger {
     this.#unsigned = 0;
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    process.off('beforeExit', this.#signQuietly);
+    offExit(this.#signQuietly);
     return this.tree.sign();
   }
 
@@ -178,7 +179,7 @@ export class Ledger {
     this.#unsigned += batch.rows.length;
     if (!this.#timer) {
       this.#timer = globalThis.setTimeout(this.#signQuietly, CHECKPOINT_DELAY_MS).unref();
-      process.on('beforeExit', this.#signQuietly);
+      onExit(this.#signQuietly);
     }
     return true;
   }

@@ -164,6 +164,6 @@ describe('somebody who can write the database', () => {
       home,
       `UPDATE items SET value = (SELECT value FROM items WHERE id = '${small.review}') WHERE id = '${large.review}'`,
     );
-    await expect(owner.approve(large.review)).rejects.toThrow(/arguments .* are missing/);
+    await expect(owner.approve(large.review)).rejects.toThrow(/content .* is missing/);
   });
 });

@@ -1,8 +1,8 @@
 // A policy's text, and problems that point into it.
-import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { isMap, isNode, isScalar, Lexer, LineCounter, Parser, parseDocument } from 'yaml';
 import type * as z from 'zod';
 import { messageOf, SuretyError } from '../formats/errors.ts';
-import { isObject } from '../formats/json.ts';
+import { isObject, MAX_DEPTH } from '../formats/json.ts';
 import { type PolicyFile, policyJsonSchema, policySchema } from './schema.ts';
 import { suggest } from './suggest.ts';
 
@@ -29,6 +29,18 @@ export function objectSource(value: unknown): Source {
   return { value, where: (path) => ['policy', ...path].join('.') };
 }
 
+/** Building a document recurses, and V8 can end the process when it compiles a pattern on a full stack. */
+function checkDepth(text: string, name: string): void {
+  const parser = new Parser();
+  for (const token of new Lexer().lex(text)) {
+    Array.from(parser.next(token));
+    if (parser.stack.length <= MAX_DEPTH) continue;
+    throw badPolicy([
+      `${name}:${text.slice(0, parser.offset).split('\n').length}: this is nested too deeply`,
+    ]);
+  }
+}
+
 /** A policy in YAML, or in JSON. */
 export function yamlSource(text: string, name: string): Source {
   if (text.includes('\0')) throw badPolicy([`${name}:1: this is not UTF-8 text. Save the file as UTF-8.`]);
@@ -39,8 +51,10 @@ export function yamlSource(text: string, name: string): Source {
     ]);
   }
 
+  const plain = text.replace(/\r\n?/g, '\n');
+  checkDepth(plain, name);
   const lines = new LineCounter();
-  const document = parseDocument(text.replace(/\r\n?/g, '\n'), {
+  const document = parseDocument(plain, {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
@@ -48,8 +62,6 @@ export function yamlSource(text: string, name: string): Source {
   const at = (offset: number): string => `${name}:${Math.max(1, lines.linePos(offset).line)}`;
 
   const [error] = [...document.errors, ...document.warnings];
-  if (error?.code === 'RESOURCE_EXHAUSTION')
-    throw badPolicy([`${at(error.pos[0])}: this is nested too deeply`]);
   if (error)
     throw badPolicy([`${at(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`]);
 

@@ -2,6 +2,7 @@
 import { demand, SuretyError } from '../formats/errors.ts';
 import { KINDS } from '../guards/finding.ts';
 import type { Guards } from '../guards/scan.ts';
+import { offExit, onExit } from '../ledger/exit.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { denial } from '../policy/decide.ts';
@@ -269,7 +270,7 @@ export class Surety {
   #watch(context: Context): Context {
     const quiet = new Quiet(context.turn, () => {
       this.#unsealed.delete(quiet);
-      if (this.#unsealed.size === 0) process.off('beforeExit', this.#sealAll);
+      if (this.#unsealed.size === 0) offExit(this.#sealAll);
     });
     context.quiet = quiet;
     return context;
@@ -279,7 +280,7 @@ export class Surety {
   #using<T>(context: Context, work: (context: Context) => Promise<T>): Promise<T> {
     const { quiet } = context;
     if (!quiet) return work(context);
-    if (this.#unsealed.size === 0) process.on('beforeExit', this.#sealAll);
+    onExit(this.#sealAll);
     this.#unsealed.add(quiet);
     quiet.enter();
     return work(context).finally(() => quiet.leave());

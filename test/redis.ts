@@ -1,0 +1,45 @@
+// A Redis server of the test's own.
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { createInterface } from 'node:readline';
+import { onTestFinished } from 'vitest';
+import { scratch } from './world.ts';
+
+/** Skips a test whose program is missing, and says so. In CI that is a failure. */
+export function need(context, program) {
+  if (spawnSync(program, ['--version']).error === undefined) return;
+  if (process.env.CI) throw new Error(`${program} is not installed`);
+  context.skip(`${program} is not installed`);
+}
+
+export async function freePort() {
+  const probe = createServer().listen(0, '127.0.0.1');
+  await once(probe, 'listening');
+  const { port } = probe.address();
+  await once(probe.close(), 'close');
+  return port;
+}
+
+export async function startRedis(context) {
+  need(context, 'redis-server');
+  const port = await freePort();
+  const server = spawn('redis-server', [
+    '--port',
+    port,
+    '--bind',
+    '127.0.0.1',
+    '--save',
+    '',
+    '--dir',
+    scratch(),
+  ]);
+  const exited = once(server, 'exit');
+  const stop = () => server.kill('SIGKILL') && exited;
+  onTestFinished(stop);
+
+  for await (const line of createInterface({ input: server.stdout })) {
+    if (/ready to accept/i.test(line)) return { url: `redis://127.0.0.1:${port}`, stop };
+  }
+  throw new Error('redis-server did not start');
+}
