@@ -26,9 +26,9 @@ const MAX_GAP = 80;
 
 /** The scores at which confidence is one half, and at which it is high. */
 const CUTS: Readonly<Record<Voice, readonly [found: number, high: number]>> = {
-  user: [1.3, 5],
-  data: [1.3, 4.5],
-  guidance: [1.3, 4.5],
+  user: [1.5, 5],
+  data: [1.6, 4.5],
+  guidance: [1.6, 4.5],
 };
 const HIGH_ODDS = HIGH_CONFIDENCE / (1 - HIGH_CONFIDENCE);
 
