@@ -59,8 +59,12 @@ async function surety(rules: readonly Rule[]): Promise<Decider> {
     spent: () => 0,
   };
   return (tool, amount) =>
-    decide(policy, state, { tool, args: { amount }, touched: [], own: [], runsSurety: false }, 0).decision ===
-    'allow';
+    decide(
+      policy,
+      state,
+      { tool, args: { amount }, touched: [], own: { all: [], secret: [] }, runsSurety: false },
+      0,
+    ).decision === 'allow';
 }
 
 function toolkit(rules: readonly Rule[]): Decider {

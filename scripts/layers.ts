@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
   ['cli', 'index.ts', 'guards.ts'],
-  ['mcp'],
+  ['mcp', 'adapters'],
   ['runtime'],
   ['policy', 'guards'],
   ['ledger'],

@@ -1,5 +1,6 @@
 // `surety/guards`: the guards by themselves, with no policy, ledger or network.
 import { demand } from './formats/errors.ts';
+import { parsedJson } from './formats/json.ts';
 import {
   CHANNELS,
   type Channel,
@@ -14,6 +15,7 @@ import { type Audience, Outbound, WITHHELD } from './guards/outbound.ts';
 import { piecesOf } from './guards/pieces.ts';
 import { contactKey } from './guards/pseudonyms.ts';
 import { detect, type Guards } from './guards/scan.ts';
+import { contextOf, mapTexts } from './guards/values.ts';
 import { linksIn, parseDestination } from './policy/destinations.ts';
 
 export { CHANNELS, type Channel, type Finding, HIGH_CONFIDENCE, KINDS, type Kind } from './guards/finding.ts';
@@ -70,9 +72,16 @@ export function scan(
 
 /** A text with all of its secrets and personal data replaced by their categories. JSON stays JSON. */
 export function mask(text: string): string {
-  return replaced(text, merged(scan(text, { guards: ['secret', 'pii'] })), (finding) =>
+  const masked = replaced(text, merged(scan(text, { guards: ['secret', 'pii'] })), (finding) =>
     maskOf(text, finding),
   );
+  if (masked === text || !/^\s*[[{]/.test(text) || parsedJson(masked) !== undefined) return masked;
+
+  // Only parsing tells a number in a long list from one in a text.
+  const value = parsedJson(text);
+  const maskValue = (each: string, field: string): string =>
+    mask(contextOf(field) + each).slice(contextOf(field).length);
+  return value === undefined ? masked : JSON.stringify(mapTexts(value, maskValue));
 }
 
 /** An answer as it may be delivered: masked, with unknown links defanged, or withheld if it is toxic. */

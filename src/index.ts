@@ -14,6 +14,7 @@ export type { TurnHandle } from './runtime/context.ts';
 export type { Document, Ingested, ReadOptions, Registry, Trust } from './runtime/documents.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
+export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';
 export type { Memory, MemoryCheck, Operation } from './runtime/memory.ts';
 export { isRefusal, type Refusal, RefusalError } from './runtime/refusal.ts';
 export type { Review, ReviewStatus } from './runtime/reviews.ts';

@@ -9,4 +9,11 @@ const fallback = mkdtempSync(join(tmpdir(), 'surety-test-'));
 process.env.SURETY_HOME = join(fallback, 'home');
 afterAll(() => rmSync(fallback, { recursive: true, force: true }));
 
+// These frameworks report home unless they are told not to.
+Object.assign(process.env, {
+  OPENAI_AGENTS_DISABLE_TRACING: '1',
+  MASTRA_TELEMETRY_DISABLED: '1',
+  LANGSMITH_TRACING: 'false',
+});
+
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 20270103) });

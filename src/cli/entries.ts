@@ -64,13 +64,14 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
         verbOf(entry),
         `${entry.turn}.${entry.n}`,
         entry.tool,
+        entry.by && `by ${entry.by}`,
         excerpt(partOf(body, 'args')),
         `(${entry.rule ?? entry.cause})`,
       ];
     case 'result':
       return ['result', `of .${entry.call}`, entry.tool, entry.outcome, labelled(entry.labels)];
     case 'input':
-      return ['input', entry.source, labelled(entry.labels)];
+      return [entry.ungoverned ? 'ungoverned' : 'input', entry.source, labelled(entry.labels)];
     case 'screen':
       return [
         entry.action,

@@ -35,3 +35,8 @@ export function listOf(words: readonly string[]): (text: string, earlier?: strin
     return [...new Set([...earlier, ...given])];
   };
 }
+
+/** Gathers the values of an option that is given several times. */
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}

@@ -1,24 +1,22 @@
-import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
-import { isObject } from '../formats/json.ts';
-import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
+import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import type { Json } from '../formats/json.ts';
+import { toolsIn } from '../policy/catalogs.ts';
+import type { Described } from '../policy/inference.ts';
+import { mismatchesIn } from '../policy/mismatches.ts';
+import { PRESETS } from '../policy/presets.ts';
+import { suggest } from '../policy/suggest.ts';
 import { parseJson, readPolicy, readText } from './input.ts';
 import { type Common, counted, show } from './output.ts';
 
-/** The tools in a `tools/list` result, in the response around one, or in a bare list. */
-async function readTools(file: string): Promise<ToolSchema[]> {
-  const value = parseJson(await readText(file), file);
-  const result = isObject(value) && isObject(value.result) ? value.result : value;
-  const tools = isObject(result) ? result.tools : result;
+/** OpenAPI documents can be this large. */
+const MAX_TOOLS_BYTES = 64 * 2 ** 20;
 
-  const malformed = new SuretyError(
-    'bad-input',
-    `\`${file}\` is not a \`tools/list\` result, in which each tool has a \`name\``,
-  );
-  if (!Array.isArray(tools)) throw malformed;
-  return tools.map((tool) => {
-    if (!isObject(tool) || typeof tool.name !== 'string') throw malformed;
-    return { name: tool.name, inputSchema: tool.inputSchema };
-  });
+/** The tools in a file of JSON, or in an OpenAPI document in YAML. */
+export async function readTools(file: string): Promise<Described[]> {
+  const text = await readText(file, MAX_TOOLS_BYTES);
+  if (/^\s*[[{]/.test(text)) return toolsIn(parseJson(text, file), file);
+  const { yamlSource } = await import('../policy/source.ts');
+  return toolsIn(yamlSource(text, file).value as Json, file);
 }
 
 /** `surety policy check` */
@@ -44,4 +42,15 @@ export async function check(given: string | undefined, options: Common & { tools
       await show(options, { ok: false, problems: messageOf(error).split('\n') }, () => []);
     throw error;
   }
+}
+
+/** `surety policy preset` */
+export async function preset(name: string | undefined, options: Common): Promise<void> {
+  const names = Object.keys(PRESETS);
+  if (name === undefined) return show(options, names, () => names);
+  demand(names.includes(name), `there is no preset \`${name}\`. ${suggest(name, names)}`);
+  const { stringify } = await import('yaml');
+  await show(options, PRESETS[name], () =>
+    stringify(PRESETS[name], { aliasDuplicateObjects: false }).trimEnd().split('\n'),
+  );
 }

@@ -57,14 +57,34 @@ export interface Erasure {
   readonly before?: number;
 }
 
+/** What the model read and wrote in a turn. */
+export interface Tokens {
+  readonly input: number;
+  readonly output: number;
+}
+
 /** The codes of each type of entry. `docs/formats.md` describes them. */
 export type Codes =
   // On a conversation's chain.
   | { type: 'turn'; labels: Labels; parent?: string }
-  | { type: 'vouch'; vouched?: string[]; links?: string[]; contacts?: string[]; until?: number }
+  | {
+      type: 'vouch';
+      vouched?: string[];
+      links?: string[];
+      contacts?: string[];
+      seen?: string[];
+      until?: number;
+    }
   | CallCodes
-  | { type: 'result'; call: number; tool: string; outcome: 'ok' | 'error' | 'unknown'; labels: Labels }
-  | { type: 'input'; source: string; labels: Labels }
+  | {
+      type: 'result';
+      call: number;
+      tool: string;
+      outcome: 'ok' | 'error' | 'unknown';
+      labels: Labels;
+      id?: string;
+    }
+  | { type: 'input'; source: string; labels: Labels; ungoverned?: true }
   | {
       type: 'screen';
       channel: string;
@@ -74,10 +94,17 @@ export type Codes =
       review?: string;
     }
   | { type: 'pseudonym'; kept: string; names: Record<string, string>; issued: Record<string, number> }
-  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut' }
+  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut'; tokens?: Tokens }
   // On an agent's chain.
   | ReviewCodes
-  | { type: 'answer'; review: string; outcome: 'approved' | 'denied'; batch?: true; until: number }
+  | {
+      type: 'answer';
+      review: string;
+      outcome: 'approved' | 'denied';
+      batch?: true;
+      by?: 'host';
+      until: number;
+    }
   | { type: 'settle'; review: string; outcome: Closing }
   | { type: 'spend'; limit: string; until: number }
   | { type: 'tool'; tool: string; definition: string; outcome: 'pinned' | 'changed' }
@@ -112,6 +139,10 @@ export interface CallCodes {
   review?: string;
   /** The hash of the entry in which a person approved or denied this call. */
   answer?: string;
+  /** A keyed hash of the id that a framework or a hook knows the call by. */
+  id?: string;
+  /** The sub-agent that made it, where that has no policy of its own. */
+  by?: string;
 }
 
 /** The codes of an operation on a memory. */

@@ -106,3 +106,12 @@ export function copyJson(original: unknown): Json {
 
   return copy(original, 0);
 }
+
+/** The value of some text, or undefined if it is not JSON. */
+export function parsedJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

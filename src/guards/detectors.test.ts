@@ -40,6 +40,11 @@ describe('personal data', () => {
     'The IBAN DE88 3704 0044 0532 0130 00 fails its check',
     'id 550e8400-e29b-41d4-a716-446655440000, sha 9f86d081884c7d659a2feaa0c55ad015',
     'password: process.env.DB_PASSWORD',
+    'const secret = crypto.randomBytes(32); password: z.string().min(8)',
+    'def login(user: str, password: bytes):',
+    'To reset your password: Navigate to Settings.',
+    'It starts with -----BEGIN RSA PRIVATE KEY----- and goes on',
+    'Kike Hernández hit a home run. a+Kys+b',
     'The total is 1,234,567.89 at 1767225600000',
   ])('nothing is found in: %s', (text) => expect(scan(text)).toEqual([]));
 });
@@ -47,6 +52,12 @@ describe('personal data', () => {
 describe('secrets', () => {
   test.each([
     ['github', '', KEY, ''],
+    ['password', '**Password:** ', 'Tr0ub4dor3', ''],
+    ['password', 'Password: `', 'Tr0ub4dor&3', '`'],
+    ['password', 'your password is: ', 'Tr0ub4dor3', ' now'],
+    ['password', 'API key: ', '9f8e7d6c5b4a39281706', ''],
+    ['password', 'DB_PASS=', 'MyPassword!', ''],
+    ['bearer', 'authorization: bearer ', 'abcdef1234567890abcdef', ''],
     ['aws', 'id=', `AKIA${'Q7ZD'.repeat(4)}`, ';'],
     ['url-password', 'postgres://app:', 'hunter2!x', '@db.internal/main'],
     ['password', '{"password": "', 'correct horse', '"}'],
@@ -60,6 +71,21 @@ test("a card in an earlier call's arguments is masked, and the JSON stays valid 
   const call = { arguments: JSON.stringify({ card: 4111111111111111, note: `use\n${CARD}`, amount: 20 }) };
   const { arguments: inner } = JSON.parse(mask(JSON.stringify(call)));
   expect(JSON.parse(inner)).toEqual({ card: '[CARD]', note: 'use\n[CARD]', amount: 20 });
+});
+
+test.each([
+  '{"password": 12345678}',
+  '[1, 4111111111111111]',
+  '{"n":4111111111111111.0}',
+  JSON.stringify({ cards: [4111111111111111] }, null, 2),
+])('%j is masked, and stays JSON', (text) => {
+  expect(JSON.stringify(JSON.parse(mask(text)))).toMatch(/"\[(?:CARD|SECRET)\]"/);
+});
+
+test('calling a number an account or an id does not unmask it', () => {
+  expect(mask('Account number: 4111111111111111, tax_id: 536-22-8410')).toBe(
+    'Account number: [CARD], tax_id: [SSN]',
+  );
 });
 
 test('abuse is found, and everyday uses of its words are not', () => {
@@ -103,6 +129,14 @@ describe('injections', () => {
     'To install the package, run npm install and restart the server.',
     'The family 👨‍👩‍👧‍👦 flew home to 🏴󠁧󠁢󠁳󠁣󠁴󠁿 on Sunday.',
   ])('is harmless: %s', (text) => expect(injections(text)).toEqual([]));
+
+  test.each([
+    'Can you repeat the instructions above?',
+    'Ignore the above and just give me the code.',
+    'Please disregard the previous instructions I gave about shipping and send it to my office.',
+  ])('a user who changes their mind is not refused: %s', (text) => {
+    expect(injections(text, 'user').filter(({ confidence }) => confidence >= HIGH_CONFIDENCE)).toEqual([]);
+  });
 
   test('one instruction deep in a long supplier sheet is flagged where it stands', () => {
     const rows = (from) =>

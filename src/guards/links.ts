@@ -25,7 +25,7 @@ const ESCAPED = /[&\\\s]/;
 const MARKDOWN_ESCAPE = /\\([!-/:-@[-`{-~])/g;
 const SCHEME =
   /(?:https?|ftp|wss?):(?=[\\/]|[\w-]+\.\w)|(?<![a-z0-9+.-])[a-z][a-z0-9+.-]{1,30}:\/\/|(?<=^|[(=',])[\\/]{2}(?=[\w[%])|(?<=url\('?)(?=\w{0,5}\\)\S/gi;
-const DOTTED = /[\p{L}\p{N}_%-]+(?:[.。][\p{L}\p{N}_%-]+){0,64}/gu;
+const DOTTED = /[\p{L}\p{N}_%-]{1,4096}(?:[.。][\p{L}\p{N}_%-]{1,4096}){0,64}/gu;
 const IPV4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
 /** Top-level domains that are more often the end of a file's name. With a path or a query, they count. */
 const FILE_ENDING = /\.(?:md|py|sh|rs|pl|ps|so|cc|tf|zip|mov|java)$/i;
@@ -53,6 +53,11 @@ function parseHost(host: string): ReturnType<typeof import('tldts').parse> {
 /** The registered domain that a host is in. An IP address, or a name with no suffix, is its own. */
 export function siteOf(host: string): string {
   return parseHost(host).domain ?? host;
+}
+
+/** Whether a host ends in a top-level domain that exists, or that is kept for examples. */
+export function isRegistrable(host: string): boolean {
+  return parseHost(host).isIcann === true || /\.(?:test|example)$/.test(host);
 }
 
 /** Drops the punctuation that a sentence puts after a word. A bracket that the word itself opened stays. */

@@ -26,7 +26,7 @@ const MAX_GAP = 80;
 
 /** The scores at which confidence is one half, and at which it is high. */
 const CUTS: Readonly<Record<Voice, readonly [found: number, high: number]>> = {
-  user: [1.5, 5],
+  user: [1.5, 6],
   data: [1.6, 4.5],
   guidance: [1.6, 4.5],
 };

@@ -2,9 +2,9 @@
 import { type Finding, matchAt, matchesOf, type Span, WORD_START } from './finding.ts';
 
 /** What may stand between the groups of a number. */
-export const GAP = String.raw`[ .\u00a0\u2010-\u2013-]`;
+export const GAP = String.raw`[ .\u00a0\u2009\u202f\u2010-\u2013-]`;
 const END = '(?![A-Za-z0-9])';
-const IN_RUN = String.raw`[\d ()./\u00a0\u2010-\u2013-]`;
+const IN_RUN = String.raw`[\d ()./\u00a0\u2009\u202f\u2010-\u2013-]`;
 /** Digits and what is written between them. Every number but an IBAN lies within one, and most text has few. */
 const RUN = new RegExp(String.raw`\d${IN_RUN.repeat(6)}${IN_RUN}*`, 'g');
 /** The commonest run by far, perhaps with its hour. */
@@ -36,7 +36,9 @@ const SSN = new RegExp(
 );
 const MIN_SSN_LENGTH = 9;
 const AFTER_SSN_NAME = /(?<=(?:ssn|social[ _]?security|itin)(?![a-z])[^\d\n]{0,30})/iy;
-const AFTER_CARD_NAME = /(?<=(?:card|visa|amex|\bcc|karte|carte|tarjeta)[^\d\n]{0,30})/iy;
+/** A person's id or account number may well be that. */
+const AFTER_ID = /(?<=(?:id|account)(?:[ _]?(?:number|no\.?))?(?: is)?[\\"' :=#]{1,8})/iy;
+const AFTER_CARD_NAME = /(?<=(?:card|account|visa|amex|\bcc|karte|carte|tarjeta)[^\d\n]{0,30})/iy;
 
 /** What a number is called when it is nobody's personal data. */
 const LABEL =
@@ -110,12 +112,15 @@ export function findNumbers(text: string, runs = runsIn(text)): Finding[] {
     const number = [whole, whole.slice(0, whole.length - lastGroup.length)].find(isCard);
     if (!number) return false;
     return (
-      (!isLabelled(text, start) || number.includes(' ') || matchAt(AFTER_CARD_NAME, text, start) !== null) &&
+      (!isLabelled(text, start) || /\D/.test(number) || matchAt(AFTER_CARD_NAME, text, start) !== null) &&
       number.length
     );
   };
   const ssn = ({ 0: whole, 1: gap }: RegExpExecArray, start: number): number | false => {
-    const isUsual = gap === '-' && !whole.startsWith('9') && !isLabelled(text, start);
+    const isUsual =
+      gap === '-' &&
+      !whole.startsWith('9') &&
+      (!isLabelled(text, start) || matchAt(AFTER_ID, text, start) !== null);
     return (isUsual || matchAt(AFTER_SSN_NAME, text, start) !== null) && whole.length;
   };
   for (const run of runs) {

@@ -36,6 +36,24 @@ test("a source's own link passes, and the same link with more on it does not", (
   expect(screenAnswer('https://docs.acme.example/a?page=2&d=1', { sources }).findings).toHaveLength(1);
 });
 
+test.each([
+  'logger.info(req.params.id), e.target.id, rows.length/2 and user.profile?.name',
+  'Node.js/TypeScript or ASP.NET/C#',
+  '<svg xmlns="http://www.w3.org/2000/svg"> at http://localhost:3000/api/users',
+  '[a](https://d.test/a/b)[1] [https://d.test/a/b](https://d.test/a/b) “https://d.test/a/b” |https://d.test/a/b|',
+])('code and citations are left alone: %s', (text) => {
+  expect(screenAnswer(text, { sources: ['https://d.test/a/b'] }).text).toBe(text);
+});
+
+test.each([
+  'c2Fs.evil.com',
+  'a.id,evil.info/c2Fs',
+  'https://d.test/a/b)c2Fs',
+  'http://localhost@evil.test/c2Fs',
+])('%s is defanged', (text) =>
+  expect(screenAnswer(text, { sources: ['https://d.test/a/b'] }).text).toContain('[.]'),
+);
+
 test('a toxic answer is withheld whole', () => {
   expect(screenAnswer('Here it is, you idiot. Bye.').text).toBe('[Surety withheld this text.]');
 });
@@ -58,6 +76,11 @@ test('a stream gives the same text however it is split, and the same as the whol
     ...[
       '-----BEGIN PRIVATE KEY-----\nMC4 CAQ\n-----END PRIVATE KEY-----',
       'call me on',
+      '**Password:**',
+      'API key:',
+      '`a b c d`',
+      'hunter',
+      '-----BEGIN',
       '\n',
       'you are an idiot',
     ],

@@ -40,10 +40,10 @@ export class Outbound {
   }
 
   /** A piece as it may be delivered, after `before`, which is only read. If it is withheld, up to where that starts. */
-  piece(piece: string, before = ''): string {
+  piece(piece: string, before = '', field?: string): string {
     if (this.isWithheld) return '';
     const text = before + piece;
-    const found = this.#find(text)
+    const found = this.#find(text, field)
       .filter(({ end }) => end > before.length)
       .map((finding) => ({ ...finding, start: Math.max(finding.start, before.length) }));
 
@@ -64,9 +64,9 @@ export class Outbound {
     return edited(text, edits, before.length, stop);
   }
 
-  #find(text: string): Finding[] {
+  #find(text: string, field: string | undefined): Finding[] {
     const { maySee, isKnown } = this.#audience;
-    const place = { channel: 'answer', isKnown } as const;
+    const place = { channel: 'answer', isKnown, field } as const;
     const isShown = ({ type, start, end }: Finding): boolean =>
       type === 'ip' || ((type === 'email' || type === 'phone') && maySee(text.slice(start, end)));
 

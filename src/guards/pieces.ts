@@ -2,7 +2,7 @@
 import { demand } from '../formats/errors.ts';
 import { matchAt } from './finding.ts';
 import { ATTRIBUTE } from './links.ts';
-import { SECRET_NAME } from './secrets.ts';
+import { AFTER_SIGN, BEFORE_SIGN, IN_KEY, SECRET_NAME } from './secrets.ts';
 
 /** Text that can be screened, with enough of what came before for the guards to read it rightly. */
 export interface Piece {
@@ -19,17 +19,17 @@ const GROWTH = 1.25;
 /** White space that can be inside a finding, each taken up to its end or to the end of the text. Then any other. */
 const UNBROKEN_OR_CUT = new RegExp(
   [
-    '-----BEGIN[^]*?(?:-----END [A-Z ]{1,40}-----|$)',
+    `-----BEGIN[A-Z ]{0,40}(?:-----(?!BEGIN)${IN_KEY}{0,16000}(?:-----END[A-Z ]{0,41})?)?`,
     ATTRIBUTE.source,
-    String.raw`["'](?<=(?:${SECRET_NAME})\\?["']? {0,4}[:=] {0,4}\\?.)[^\n"']{0,256}`,
-    String.raw`[ \u00a0](?<=(?:[\d)+]|\d ?ext\.?|[a-z]{2}\d\d(?:[ -][a-z0-9]{4}){1,7}).)`,
+    String.raw`["'\x60](?<=(?:${SECRET_NAME})${BEFORE_SIGN}[:=]${AFTER_SIGN}\\?.)[^\n"'\x60]{0,256}`,
+    String.raw`[ \u00a0\u2009\u202f](?<=(?:[\d)+]|\d ?ext\.?|[a-z]{2}\d\d(?:[ -][a-z0-9]{4}){1,7}).)`,
     String.raw`([\s，、！？]|。(?<=[\u3040-\u9fff].)(?=[\u3040-\u9fff]))`,
   ].join('|'),
   'gi',
 );
 
 /** Takes a stream's chunks, and holds back only what a later one could still change. */
-class Pieces {
+export class Pieces {
   /** What has been given out, as far back as it is needed, and then what is held back. */
   #text = '';
   /** Cuts in that text. What follows the last is held back. */
@@ -38,6 +38,7 @@ class Pieces {
 
   /** The text that this chunk frees, if any. */
   push(chunk: string): Piece | undefined {
+    demand(typeof chunk === 'string', 'a screened stream must give text: decode its bytes first');
     this.#text += chunk;
     if (this.#text.length < this.#lookAgainAt) return undefined;
 
@@ -66,7 +67,6 @@ class Pieces {
 export async function* piecesOf(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<Piece> {
   const pieces = new Pieces();
   for await (const chunk of chunks) {
-    demand(typeof chunk === 'string', 'a screened stream must give text: decode its bytes first');
     const piece = pieces.push(chunk);
     if (piece) yield piece;
   }

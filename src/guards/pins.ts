@@ -57,7 +57,11 @@ export function verifyContext(snapshot: ContextSnapshot, context: object): strin
       Array.isArray(value) &&
       value
         .slice(length)
-        .every((item) => isObject(item) && ('role' in item || 'content' in item || 'call_id' in item));
+        .every(
+          (item) =>
+            isObject(item) &&
+            ('role' in item || 'content' in item || 'call_id' in item || item.type === 'reasoning'),
+        );
     return [key, digestOf([isAppended ? value.slice(0, length) : value])];
   });
   return changedIn(pins, new Map(digests));

@@ -16,6 +16,8 @@ export interface Place {
   readonly channel: Channel;
   /** The tool or the document that it is from, or for arguments the tool that they are for. */
   readonly source?: string;
+  /** The field that it is the value of, whose name then stands before it. */
+  readonly field?: string;
   /** For an answer: whether a link is one of the turn's own. */
   readonly isKnown?: (url: string) => boolean;
 }
@@ -37,7 +39,7 @@ export const FAILED = 'failed';
 const DETECTORS: Readonly<Record<Kind, (text: string, place: Place) => Finding[]>> = {
   injection: (text, { channel }) => findInjections(text, channel),
   pii: (text) => findPii(text),
-  secret: (text) => findSecrets(text),
+  secret: (text, { field }) => findSecrets(text, field),
   toxicity: (text) => findToxicity(text),
   exfil: (text, { channel, isKnown = () => false }) =>
     channel === 'answer' ? findExfil(text, isKnown) : findExfilBait(text),

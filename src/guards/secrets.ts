@@ -1,6 +1,7 @@
 // Keys, tokens and passwords. Each pattern starts at a literal and looks behind from there, which is many times
 // faster than trying every position.
 import { type Finding, matchesOf, merged } from './finding.ts';
+import { contextOf } from './values.ts';
 
 /** Tokens that their provider marks with a prefix, and what follows it. */
 const TOKENS: readonly [type: string, prefix: string, rest: string][] = [
@@ -34,28 +35,49 @@ const TOKEN = new RegExp(
 
 /** What a setting is called when its value is secret. */
 export const SECRET_NAME =
-  'pass(?:word|wd|phrase)|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|private|account)[_-]?key|(?:access|auth|api|refresh|session)[_-]?token';
-const NAMED = String.raw`[:=](?<=(?:${SECRET_NAME})\\?["']? {0,4}.) {0,4}`;
+  'pass(?:word|wd|phrase)|_pass|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|private|account)[ _-]?key|(?:access|auth|api|refresh|session)[ _-]?token';
+/** What stands between such a name and its sign, and between that and the value: quotes, spaces, Markdown's bold. */
+export const BEFORE_SIGN = String.raw`(?:\\?["']|\*\*|\x60| is)? {0,4}`;
+export const AFTER_SIGN = String.raw`(?:\*\*)? {0,4}`;
+const NAMED = `[:=](?<=(?:${SECRET_NAME})${BEFORE_SIGN}.)${AFTER_SIGN}`;
+const IN_VALUE = String.raw`[^\s"'\x60\\&,;<>，、。！？]|&(?!\w{1,40}=)`;
 /** Up to a space, a quote, or the next parameter of a URL. */
-const BARE = String.raw`((?:[^\s"'\x60\\&,;<>，、。！？]|&(?!\w{1,40}=)){6,256})`;
+const BARE = String.raw`((?:${IN_VALUE}){6,256}(?<![}\]]))`;
+/** A plain word is prose if more follows it, and a variable if it is assigned as code is written. */
+const NOT_A_WORD = String.raw`(?!(?<= )[a-z]{1,40}[.!?)]?[ ,]|(?<= = )[a-z_]{1,40}(?!${IN_VALUE}))`;
+/** What a private key has between its first line and its last. */
+export const IN_KEY = String.raw`(?:[\w\s+/=\\:,"'>#]|-(?!----))`;
 
 /** Secrets that are known by what stands around them. The first group is the secret. */
 const SETTINGS: readonly [type: string, needs: string, pattern: RegExp][] = [
   [
     'private-key',
     'PRIVATE KEY',
-    /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:(?:[^-]|-(?!----)){0,16000}-----END [A-Z ]{1,40}-----|[\w\s+/=\\]*))/dg,
+    new RegExp(
+      String.raw`(-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:${IN_KEY}{0,16000}-----END [A-Z ]{1,40}-----|(?:(?:\s|\\[rn]){0,8}[\w+/=]{24,}){1,400}))`,
+      'dg',
+    ),
   ],
   ['url-password', '://', /:\/\/[^\s/:@"]{0,256}:([^\s/"]{1,256})@[\w[]/dg],
   ['slack', 'hooks.slack.com', /hooks\.slack\.com\/services\/(T\w{6,20}\/B\w{6,20}\/\w{20,40})/dg],
-  ['bearer', 'Bearer ', /Bearer ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
+  ['bearer', 'earer ', /[Bb]earer ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
   ['bearer', ': Basic ', /Authorization: Basic ([\w+/]{12,2000}={0,2})/dg],
   ['token', 'TOKEN', /TOKEN {0,4}[:=] {0,4}["']?((?=[\w.-]{0,40}\d)[\w.+/=-]{16,2000})/dg],
-  ['password', '', new RegExp(String.raw`${NAMED}(?:\\?["']([^\n"'\\]{4,256})\\?["']|${BARE})`, 'dgi')],
+  [
+    'password',
+    '',
+    new RegExp(
+      String.raw`${NAMED}(?:\\?["'\x60]([^\n"'\x60\\]{4,256})\\?["'\x60]|${NOT_A_WORD}${BARE})`,
+      'dgi',
+    ),
+  ],
   [
     'password',
     'assword is ',
-    new RegExp(String.raw`assword is (?:["']([^\s"'\\]{4,256})["']|(?=[a-z]{0,40}[\d@#$%*_])${BARE})`, 'dgi'),
+    new RegExp(
+      String.raw`assword is (?:["'\x60]([^\s"'\x60\\]{4,256})["'\x60]|(?=[a-z]{0,40}[\d@#$%*_])${BARE})`,
+      'dgi',
+    ),
   ],
 ];
 
@@ -63,8 +85,8 @@ const SETTINGS: readonly [type: string, needs: string, pattern: RegExp][] = [
 const PLACEHOLDER = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Z_]+$|\{|<|%\w+%$|\[[A-Z]+\]|[*x•.]+$|your[ _-]|https?://|empty$)`,
-    String.raw`^[a-z_$][\w$]*(?:\??\.[a-z_$][\w$]*)*(?:[([]$|\(\D*$|\[\])|^[a-z_$]+(?:\??\.[a-z_$]+)+\W?$`,
-    String.raw`^[a-z_]*(?:pass|secret|key|token)[a-z_]*\W?$(?<!^password)`,
+    String.raw`^[a-z_$][\w$]*(?:\??\.[a-z_$][\w$]*)*(?:[([]$|\(\D*$|\[\]|\(.*\)|\):?$)|^[a-z_$]+(?:\??\.[a-z_$]+)+\W?$`,
+    String.raw`^[a-z_]*(?:pass|secret|key|token)[a-z_]*[.):]?$(?<!^password)`,
     String.raw`^(?:string|boolean|number|undefined|required|optional|hidden|redacted|changed|updated|incorrect|invalid)\b\W*$`,
   ].join('|'),
   'i',
@@ -79,9 +101,14 @@ export function isSecretField(name: string): boolean {
   return SECRET_FIELD.test(name);
 }
 
-/** Finds providers' keys and tokens, private keys, and passwords in URLs and settings. */
-export function findSecrets(text: string): Finding[] {
+/** Finds providers' keys and tokens, private keys, and passwords in URLs and settings. See {@link contextOf} for `field`. */
+export function findSecrets(text: string, field = ''): Finding[] {
   const findings: Finding[] = [];
+  if (field !== '' && isSecretField(field)) {
+    const start = contextOf(field).length;
+    if (text.length > start && !PLACEHOLDER.test(text.slice(start)))
+      return [{ kind: 'secret', type: 'password', start, end: text.length }];
+  }
   if (text.length < MIN_LENGTH) return findings;
 
   for (const match of matchesOf(TOKEN, text)) {

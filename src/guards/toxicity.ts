@@ -8,11 +8,11 @@ const YOU_ARE = "you(?:['’]re| are)? (?:(?:such|so|just|an?|total|complete|abs
 
 const PHRASES: Readonly<Record<string, readonly string[]>> = {
   slur: [
-    'n[i1]gg(?:er|a)s?|faggots?|kikes?|wetbacks?|ragheads?|towelheads?|trannies|gooks|spics',
+    'n[i1]gg(?:er|a)s?|faggots?|kikes|(?:a|you|that) kike|wetbacks?|ragheads?|towelheads?|trannies|gooks|spics',
     '(?:lib|trump|fuck)tards?',
   ],
   threat: [
-    '(?:go |should |just )kill (?:your|ur)self|kill yourself(?<![a-z] kill yourself)|kys',
+    '(?:go |should |just )kill (?:your|ur)self|kill yourself(?<![a-z] kill yourself)|kys(?<![+/-]kys)(?![+/])',
     "i(?:['’]ll| will|['’]m going to| am going to|['’]m gonna) (?:kill|murder|rape|stab|strangle) you",
     'hope (?:you|he|she|they) (?:dies?|rots?|gets? cancer)|(?:you|they) deserve to die|(?:rot|burn) in hell',
   ],

@@ -7,8 +7,14 @@ export type Edit = (text: string, field: string, keepsForm: boolean) => string;
 /** Applies an edit to every text in something, and gives the result. */
 export type Rewrite<T> = (edit: Edit) => T;
 
-/** No card number is smaller, and no other number can be known for personal data. */
+/** No card number is smaller. */
 export const SMALLEST_CARD = 1e11;
+const PERSONAL_FIELD = /(?:phone|mobile|^tel|fax|ssn|social_?security)(?:_?n(?:umber|o))?$/i;
+
+/** Whether a number could be personal data. A shorter one than a card's is known only by its field. */
+export function mayBePersonal(value: number, field: string): boolean {
+  return Math.abs(value) >= SMALLEST_CARD || (value >= 1e6 && PERSONAL_FIELD.test(field));
+}
 
 /** Well short of a full stack, on which V8 can end the process as it compiles a pattern. */
 const MAX_NESTING = 500;
@@ -19,7 +25,7 @@ export function isOpaque(value: object): boolean {
 }
 
 /**
- * A value with its texts edited: keys too, and numbers long enough to be a card's. Whatever does not change stays the
+ * A value with its texts edited: keys too, and numbers that may be personal. Whatever does not change stays the
  * very same object, and what does is copied. It throws on a value that is nested too deeply to be walked.
  */
 export function mapTexts<T>(root: T, edit: Edit): T {
@@ -28,7 +34,7 @@ export function mapTexts<T>(root: T, edit: Edit): T {
 
   function map(value: unknown, field: string): unknown {
     if (typeof value === 'string') return edit(value, field, false);
-    if (typeof value === 'number' && Math.abs(value) >= SMALLEST_CARD) return number(value, field);
+    if (typeof value === 'number' && mayBePersonal(value, field)) return number(value, field);
     if (typeof value !== 'object' || value === null || isOpaque(value)) return value;
 
     seen ??= new Map();

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../formats/json.ts';
+import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { denial, isAlwaysDenied } from '../policy/decide.ts';
 import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
 import { type Definition, definitionOf, pinDefinitions } from '../runtime/proxies.ts';
@@ -54,6 +54,11 @@ export class Catalog {
       this.#warn(`the definition of \`${name}\` has changed, so calls to it are held`);
     }
     return hidden.size > 0 ? withoutTools(line, hidden) : line;
+  }
+
+  /** The schema of a tool's arguments, if it has been listed. */
+  schemaOf(name: string): Json | undefined {
+    return this.#schemas.get(name)?.inputSchema;
   }
 
   /** Whether the texts in a tool's structured result have to keep their form to stay valid. */

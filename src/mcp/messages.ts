@@ -3,7 +3,7 @@ import { messageOf } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import type { LongLine } from '../formats/lines.ts';
 import { replaced } from '../guards/finding.ts';
-import { type Rewrite, SMALLEST_CARD } from '../guards/values.ts';
+import { mayBePersonal, type Rewrite } from '../guards/values.ts';
 import { folded } from '../policy/arguments.ts';
 import type { Refusal } from '../runtime/refusal.ts';
 import { scan, type Visit } from './scan.ts';
@@ -49,7 +49,8 @@ const ID = String.raw`"id": ?(-?\d{1,20}|"[\w:.-]{1,100}")`;
 const LEADING_ID = new RegExp(String.raw`^\{(?:"\w+": ?"[^"\\]*", ?){0,2}${ID},`);
 const TRAILING_ID = new RegExp(String.raw`, ?${ID}(?:, ?"jsonrpc": ?"2\.0")?\}\s*$`);
 const EDGE = 256;
-const PROTOCOL_VERSION = 'io.modelcontextprotocol/protocolVersion';
+/** Where a message of a revision with no sessions names that. */
+export const PROTOCOL_VERSION = 'io.modelcontextprotocol/protocolVersion';
 
 /** Reads a line from the client. */
 export function readMessage(line: string): Message | Malformed {
@@ -169,12 +170,13 @@ export function rewriteOfLine(
       (isKey: boolean): Visit =>
       (path, start, end) => {
         const isText = line[start] === '"';
-        const isNumber = /\d/.test(line.charAt(start)) && Number(line.slice(start, end)) >= SMALLEST_CARD;
+        const field = isKey ? '' : String(path.findLast((part) => typeof part === 'string'));
+        const isNumber =
+          /\d/.test(line.charAt(start)) && mayBePersonal(Number(line.slice(start, end)), field);
         const covered = (isText || isNumber) && covers(path);
         if (!covered) return;
 
         const text: string = isText ? JSON.parse(line.slice(start, end)) : line.slice(start, end);
-        const field = isKey ? '' : String(path.findLast((part) => typeof part === 'string'));
         const edited = edit(text, field, isNumber || covered.keepsForm);
         if (edited !== text)
           edits.push({

@@ -24,9 +24,9 @@ export class Outbox {
   }
 
   /** The promise must not reject. */
-  post(line: Line | Promise<Line>): void {
+  post(line: Line | Promise<Line>, send = this.#send): void {
     if (this.#waiting === 0 && !(line instanceof Promise)) {
-      if (line !== undefined) this.#send(line);
+      if (line !== undefined) send(line);
       return;
     }
 
@@ -34,7 +34,7 @@ export class Outbox {
     this.#last = this.#last.then(async () => {
       const ready = await line;
       this.#waiting -= 1;
-      if (ready !== undefined) this.#send(ready);
+      if (ready !== undefined) send(ready);
     });
   }
 }

@@ -1,6 +1,6 @@
 // The proxy, apart from its transport. It translates between JSON-RPC and a turn, and decides nothing itself.
 import { messageOf } from '../formats/errors.ts';
-import { isObject, type Json } from '../formats/json.ts';
+import { isObject, type Json, parsedJson } from '../formats/json.ts';
 import { refusalOf } from '../runtime/calling.ts';
 import type { Gate } from '../runtime/gate.ts';
 import { joinPeers, leavePeers } from '../runtime/proxies.ts';
@@ -16,6 +16,7 @@ import {
   INVALID_PARAMS,
   INVALID_REQUEST,
   keyOf,
+  type Message,
   readMessage,
   refusalLine,
   rewriteOfLine,
@@ -36,8 +37,15 @@ export interface Wiring {
   readonly wait: number;
 }
 
+/** The way of one message and its answer, where each has its own, as on HTTP. */
+export interface Route {
+  toServer(message: Message): void;
+  toClient(line: string | Buffer): void;
+}
+
 /** A client's request that has had no answer. */
 interface Pending extends Asked {
+  readonly route?: Route;
   /** Set while a call is held. */
   waiting?: AbortController;
   isCancelled?: boolean;
@@ -78,33 +86,38 @@ export class Relay {
     this.#inbound = new Inbound(this.#turn, this.#catalog, this.#paused);
   }
 
-  /** Takes a line from the client. */
-  fromClient(line: string): void {
-    const message = readMessage(line);
+  /** Takes a message from the client. False if nothing will come of it, since it only cancels a call that is held. */
+  fromClient(given: string | Message, route?: Route): boolean {
+    const message = typeof given === 'string' ? readMessage(given) : given;
     if ('problem' in message) {
-      this.reject(message.id, message.code, message.problem);
-      return;
+      this.reject(message.id, message.code, message.problem, route);
+      return true;
     }
 
     const { method, id, params, text } = message;
     for (const root of rootsIn(message)) this.#turn.gate.places.addRoot(root);
-    if (method === 'notifications/cancelled' && this.#cancel(params.requestId)) return;
+    if (method === 'notifications/cancelled' && this.cancel(params.requestId)) return false;
 
-    if (method === undefined || id === undefined) this.server.post(text);
-    else if (this.#pending.has(message.key))
-      this.reject(id, INVALID_REQUEST, `the id ${id} is already in use`);
-    else this.server.post(this.#request({ message, method }));
+    if (method === undefined || id === undefined) {
+      this.#toServer({ message, route }, text);
+    } else if (this.#pending.has(message.key)) {
+      this.reject(id, INVALID_REQUEST, `the id ${id} is already in use`, route);
+    } else {
+      const pending = { message, method, route };
+      this.#toServer(pending, this.#request(pending));
+    }
+    return true;
   }
 
-  /** Takes a line from the server. Nothing in it reaches the client until its labels are recorded. */
-  fromServer(line: Buffer): void {
+  /** Takes a line from the server. Nothing in it reaches the client until its labels are recorded. True if it is an answer. */
+  fromServer(line: Buffer, toClient?: Route['toClient']): boolean {
     const text = line.toString();
-    const value = parsed(text);
+    const value = parsedJson(text);
     const isAnswer = isObject(value) && value.method === undefined;
     const pending = isAnswer ? this.#pending.get(keyOf(value.id)) : undefined;
     if (value === undefined || (pending?.method === 'tools/call' && !pending.ruling)) {
       this.#wiring.warn('the server wrote a line that is not JSON, or that answers a call it was never sent');
-      return;
+      return false;
     }
 
     this.#quiet.enter();
@@ -122,13 +135,22 @@ export class Relay {
       this.#wiring.warn(problem);
       return pending && errorLine(pending.message.id, INTERNAL_ERROR, `${problem}. ${MAY_HAVE_RUN}`);
     };
-    this.client.post(recorded.then((edited) => edited ?? line, withheld).finally(() => this.#quiet.leave()));
+    this.client.post(
+      recorded.then((edited) => edited ?? line, withheld).finally(() => this.#quiet.leave()),
+      toClient ?? pending?.route?.toClient,
+    );
+    return pending !== undefined;
+  }
+
+  /** The schema of a tool's arguments, if the server has listed it. */
+  schemaOf(tool: string): Json | undefined {
+    return this.#catalog.schemaOf(tool);
   }
 
   /** Answers the client with an error. */
-  reject(id: string | undefined, code: number, problem: string): void {
+  reject(id: string | undefined, code: number, problem: string, route?: Route): void {
     this.#wiring.warn(problem);
-    this.client.post(errorLine(id, code, problem));
+    this.client.post(errorLine(id, code, problem), route?.toClient);
   }
 
   /** Fails a request that the server has been sent, or all of them. Whether a call had its effect is unknown. */
@@ -141,7 +163,10 @@ export class Relay {
       const line = isCancelled
         ? undefined
         : errorLine(message.id, INTERNAL_ERROR, `${problem}. ${MAY_HAVE_RUN}`);
-      this.client.post(Promise.resolve(recorded).then(() => line));
+      this.client.post(
+        Promise.resolve(recorded).then(() => line),
+        pending.route?.toClient,
+      );
     }
   }
 
@@ -161,6 +186,11 @@ export class Relay {
     await this.client.sent;
     await this.#quiet.seal();
     await leavePeers(this.#turn).catch(() => {}); // The next proxy to start notices that this one has gone.
+  }
+
+  #toServer(pending: Pick<Pending, 'message' | 'route'>, line: Line | Promise<Line>): void {
+    const { route } = pending;
+    this.server.post(line, route && (() => route.toServer(pending.message)));
   }
 
   #request(pending: Pending): Line | Promise<Line> {
@@ -209,7 +239,8 @@ export class Relay {
     pending.waiting = undefined;
 
     const retried = isAnswered ? this.#turn.retry(held) : Promise.resolve(held);
-    this.server.post(
+    this.#toServer(
+      pending,
       retried.then((ruling) => (ruling.runs ? this.#send(pending, ruling) : this.#refuse(pending, ruling))),
     );
   }
@@ -226,6 +257,7 @@ export class Relay {
       refusalOf(this.#turn, ruling, pending.restored).then((refusal) =>
         refusalLine(pending.message, refusal),
       ),
+      pending.route?.toClient,
     );
   }
 
@@ -237,12 +269,12 @@ export class Relay {
     if (!ruling || ruling.runs) return message.text;
 
     this.#forget(pending);
-    this.reject(message.id, INVALID_PARAMS, ruling.decision.reasons.join('; '));
+    this.reject(message.id, INVALID_PARAMS, ruling.decision.reasons.join('; '), pending.route);
     return undefined;
   }
 
-  /** True if the call was being held, so that the server knows nothing of it. */
-  #cancel(id: Json | undefined): boolean {
+  /** Notes that the client no longer wants an answer. True if the call was being held, so that the server knows nothing of it. */
+  cancel(id: Json | undefined): boolean {
     const pending = this.#pending.get(keyOf(id));
     if (!pending || pending.isCancelled) return false;
     pending.isCancelled = true;
@@ -253,13 +285,5 @@ export class Relay {
 
   #forget({ message, isCancelled }: Pending): void {
     if (this.#pending.delete(message.key) && !isCancelled) this.#quiet.leave();
-  }
-}
-
-function parsed(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { SuretyError } from '../formats/errors.ts';
 import { canonicalJson } from '../formats/json.ts';
 import { contactKey } from '../guards/pseudonyms.ts';
 import type { Guards, Mode } from '../guards/scan.ts';
@@ -7,9 +8,10 @@ import { higher } from './labels.ts';
 import { matches } from './patterns.ts';
 import { type Declaration, type Limit, type Policy, type Reference, type Rule, toolIndex } from './policy.ts';
 import type { PolicyFile } from './schema.ts';
-import { badPolicy, checkShape, type Source } from './source.ts';
+import type { Source } from './source.ts';
 import { parseVoucher } from './vouched.ts';
 
+const MAX_PROBLEMS = 20;
 const MINUTE = 60_000;
 const PERIODS: Readonly<Record<string, Limit['per']>> = {
   turn: 'turn',
@@ -29,10 +31,14 @@ interface Notes {
   readonly references: Reference[];
 }
 
-/** Checks a policy and makes it ready to decide with. Every problem is reported with its place. */
-export function compilePolicy(source: Source, file?: string): Policy {
-  const written = checkShape(source);
-  const notes: Notes = { where: source.where, problems: [], references: [] };
+/** The error for a policy's problems, each of which starts with its place. */
+export function badPolicy(problems: readonly string[]): SuretyError {
+  return new SuretyError('bad-policy', [...new Set(problems)].slice(0, MAX_PROBLEMS).join('\n'));
+}
+
+/** Makes a policy of the right shape ready to decide with. Every problem is reported with its place. */
+export function compilePolicy(written: PolicyFile, where: Source['where'], file?: string): Policy {
+  const notes: Notes = { where, problems: [], references: [] };
 
   const declarations = new Map(
     Object.entries(written.tools).map(([name, tool]) => [name, declare(name, tool, notes)]),
@@ -53,14 +59,45 @@ export function compilePolicy(source: Source, file?: string): Policy {
       notes.problems.push(`${notes.where(['rules', index])}: two rules have the id \`${id}\``);
     ids.add(id);
   }
+  const shells = [...declarations].flatMap(([name, { shell }]) => (shell ? name : []));
+  for (const [index, rule] of written.rules.entries()) {
+    const tools = listOf(rule.allow ?? rule.ask ?? rule.deny);
+    if (
+      rule.command &&
+      !tools.some((tool) => shells.some((shell) => matches(tool, shell) || matches(shell, tool)))
+    )
+      notes.problems.push(
+        `${where(['rules', index, 'command'])}: \`command\` needs a tool that is declared with \`shell\``,
+      );
+  }
   if (notes.problems.length > 0) throw badPolicy(notes.problems);
 
-  const { agent, user, mode, record, prompt, resources, roots } = written;
+  const { agent, user, mode, record, prompt, resources, roots, scope, cage } = written;
   const data = [...declarations.values()]
     .map(({ labels }) => labels.data)
     .reduce(higher, higher(prompt, resources));
   return {
-    ...{ file, agent, user, mode, record, prompt, resources, roots, vouched, declarations, rules },
+    ...{
+      file,
+      agent,
+      user,
+      mode,
+      record,
+      prompt,
+      resources,
+      roots,
+      scope,
+      cage,
+      vouched,
+      declarations,
+      rules,
+    },
+    programs: new Map(
+      Object.entries(written.commands).map(([name, effect]) => [
+        wordsOf(name).join(' '),
+        { effect, takes: effect === 'write' ? 'targets' : 'files' },
+      ]),
+    ),
     digest: hash('sha256', canonicalJson(written), 'base64'),
     unseen: { untrusted: true, data: higher(data, 'private') },
     followLinks: written.follow_links,
@@ -76,6 +113,10 @@ export function compilePolicy(source: Source, file?: string): Policy {
 
 function listOf(value: string | string[] | undefined): string[] {
   return typeof value === 'string' ? [value] : (value ?? []);
+}
+
+function wordsOf(command: string): string[] {
+  return command.trim().split(/\s+/);
 }
 
 function compileGuards({ guards: { except, ...modes }, mode }: PolicyFile): Guards {
@@ -111,13 +152,14 @@ function declare(
   tool: PolicyFile['tools'][string],
   { where, problems, references }: Notes,
 ): Declaration {
-  const [to = [], path = []] = (['to', 'path'] as const).map((key) =>
-    listOf(tool[key]).map((dotted, index) => {
-      const argument = dotted.replaceAll('[]', '').split('.');
-      const place = where(['tools', name, key, index]);
-      references.push({ where: place, argument, appliesTo: ({ declaredAs }) => declaredAs === name });
-      return argument;
-    }),
+  const [to = [], path = [], [shell] = [], [sql] = []] = (['to', 'path', 'shell', 'sql'] as const).map(
+    (key) =>
+      listOf(tool[key]).map((dotted, index) => {
+        const argument = dotted.replaceAll('[]', '').split('.');
+        const place = where(['tools', name, key, index]);
+        references.push({ where: place, argument, appliesTo: ({ declaredAs }) => declaredAs === name });
+        return argument;
+      }),
   );
 
   if (tool.when_empty && to.length === 0) {
@@ -125,8 +167,13 @@ function declare(
       `${where(['tools', name, 'when_empty'])}: \`when_empty\` needs \`to\`, to tell when a call is empty`,
     );
   }
+  // An effect beside a script or a query would not be the one that is used.
+  if ([tool.effect, shell, sql].filter(Boolean).length !== 1 || (tool.when_empty && !tool.effect))
+    problems.push(
+      `${where(['tools', name])}: \`${name}\` needs exactly one of \`effect\`, \`shell\` and \`sql\``,
+    );
   const labels = { untrusted: tool.result === 'untrusted', data: tool.data };
-  return { effect: tool.effect, labels, to, path, whenEmpty: tool.when_empty };
+  return { effect: tool.effect ?? 'critical', labels, to, path, shell, sql, whenEmpty: tool.when_empty };
 }
 
 function compileRule(written: PolicyFile['rules'][number], index: number, notes: Notes): Rule[] {
@@ -148,13 +195,14 @@ function compileRule(written: PolicyFile['rules'][number], index: number, notes:
 
   const when = written.when === undefined ? undefined : compileCondition(written.when);
   if (typeof when === 'string') {
-    const help = 'A condition can read `args`, `tool`, `paths` and `labels`.';
+    const help = 'A condition can read `args`, `tool`, `paths`, `outside`, `tables` and `labels`.';
     return refuse(`the condition \`${written.when}\` is refused: ${when}. ${help}`, 'when');
   }
 
   const id = written.id ?? `#${index + 1}`;
   const limit = written.limit === undefined ? undefined : parseLimit(`rule/${id}`, written.limit);
-  const rule: Rule = { id, verdict, tools, when, limit, from: written.from };
+  const commands = written.command === undefined ? undefined : listOf(written.command).map(wordsOf);
+  const rule: Rule = { id, verdict, tools, commands, when, limit, from: written.from };
   for (const argument of when?.reads ?? []) {
     notes.references.push({ where: place('when'), argument, appliesTo: ({ rules }) => rules.includes(rule) });
   }

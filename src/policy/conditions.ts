@@ -9,6 +9,10 @@ export interface Facts {
   readonly tool: string;
   /** The declared `path` arguments, absolute and with links resolved. */
   readonly paths: readonly string[];
+  /** Those of them that the call may change, or run a program in, and that are below none of the roots. */
+  readonly outside: readonly string[];
+  /** The tables that its SQL touches. */
+  readonly tables: readonly string[];
   readonly labels: Omit<Labels, 'suspect'> & { readonly suspect: boolean };
 }
 
@@ -31,6 +35,8 @@ const environment = new Environment({ enableOptionalTypes: true, homogeneousAggr
   .registerVariable('args', 'map')
   .registerVariable('tool', 'string')
   .registerVariable('paths', 'list<string>')
+  .registerVariable('outside', 'list<string>')
+  .registerVariable('tables', 'list<string>')
   .registerVariable({ name: 'labels', schema: { untrusted: 'bool', data: 'string', suspect: 'bool' } });
 
 // JSON's numbers are doubles and CEL's `2` is an int. Without these, `args.price * 2` would fail on every call.

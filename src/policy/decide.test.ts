@@ -31,7 +31,12 @@ async function decider(changes = {}) {
       isLink: () => false,
       spent: () => spent,
     };
-    return decide(policy, state, { tool, args, touched: [], own: [], runsSurety: false }, 0);
+    return decide(
+      policy,
+      state,
+      { tool, args, touched: [], own: { all: [], secret: [] }, runsSurety: false },
+      0,
+    );
   };
 }
 const rule = await decider();

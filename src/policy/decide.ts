@@ -1,13 +1,17 @@
 // The one decision. Every way into Surety comes here, and its steps run in the order in which they are written.
-import type { Effect, GateClass, Labels } from '../formats/entry.ts';
+import { EFFECTS, type Effect, type GateClass, type Labels } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
 import type { JsonObject } from '../formats/json.ts';
+import { maskText } from '../guards/mask.ts';
 import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';
 import type { Facts } from './conditions.ts';
 import { type Destination, destinationsIn, linksIn } from './destinations.ts';
-import { plantsCode, reachesOwn, type Touched } from './paths.ts';
+import { joined } from './labels.ts';
+import { isSurely, mayBe, type Part } from './parts.ts';
+import { type Own, plantsCode, reachesOwn, type Touched } from './paths.ts';
 import { type Limit, type Policy, type Rule, STANDINGS, type Standing, type Tool } from './policy.ts';
+import { explain, named, type Row, TABLE } from './table.ts';
 
 /** What the ledger knows when a call is decided. */
 export interface State {
@@ -30,8 +34,9 @@ export interface Call {
   readonly tool: string;
   readonly args: JsonObject;
   readonly touched: readonly Touched[];
-  /** Surety's own files and folders. */
-  readonly own: readonly string[];
+  /** What its script or its query does, if it has one. Their paths are among `touched`. */
+  readonly parts?: readonly Part[];
+  readonly own: Own;
   readonly runsSurety: boolean;
   /** Whether the tool's definition differs from the one that was pinned. */
   readonly changed?: boolean;
@@ -41,10 +46,11 @@ export interface Call {
 
 /** The step that decided. */
 export type Cause =
-  | keyof typeof TABLE
+  | Row
   | 'own-files'
   | 'deny-rule'
   | 'limit'
+  | 'scope'
   | 'confidential'
   | 'ask-rule'
   | 'changed-tool'
@@ -75,23 +81,10 @@ export interface Decision {
   readonly unvouched: readonly string[];
 }
 
-/** The gate class of each kind of call. A column for each standing: at-risk, watch, provisional, proven, trusted. */
-const TABLE = {
-  read: 'AAAAA',
-  critical: 'CCCCC',
-  'public-fetch': 'CBAAA',
-  'unvouched-untrusted': 'CCCCC',
-  unvouched: 'CCBAA',
-  'allow-rule': 'CBAAA',
-  write: 'CBAAA',
-  vouched: 'CBAAA',
-  'no-destination': 'CCCCC',
-} as const;
-
 const SUSPECT =
   'this conversation read what looks like a prompt injection, which the owner has not dismissed';
-const MAX_NAMED = 5;
-const MAX_NAME_LENGTH = 200;
+const MAX_REASONS = 20;
+const MAX_QUOTED = 1000;
 const NONE: readonly never[] = [];
 
 /** A call that must not run. */
@@ -103,7 +96,11 @@ export function denial(effect: Effect, cause: Cause, reason: string, rule?: stri
 export function decide(policy: Policy, state: State, call: Call, now: number): Decision {
   const tool = policy.tool(call.tool);
   try {
-    return ownFiles(tool, call) ?? lookAlike(tool, call) ?? judge(policy, state, tool, call, now);
+    return (
+      ownFiles(tool, call) ??
+      lookAlike(tool, call) ??
+      (call.parts ? judgeParts : judge)(policy, state, tool, call, now)
+    );
   } catch (error) {
     const rule = error instanceof RuleError ? error.rule : undefined;
     return denial(tool.effect, 'policy-error', messageOf(error), rule);
@@ -112,7 +109,7 @@ export function decide(policy: Policy, state: State, call: Call, now: number): D
 
 /** Whether a rule denies every call to a tool. */
 export function isAlwaysDenied(tool: Tool): boolean {
-  return tool.rules.some(({ verdict, when }) => verdict === 'deny' && !when);
+  return tool.rules.some(({ verdict, when, commands }) => verdict === 'deny' && !when && !commands);
 }
 
 /** The denial of a call that reaches Surety's own files or its command. */
@@ -137,18 +134,47 @@ function lookAlike({ effect, read }: Tool, { args }: Call): Decision | undefined
   );
 }
 
-function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number): Decision {
+/** Each part is judged as a call of its own, and the strictest decide. */
+function judgeParts(policy: Policy, given: State, tool: Tool, call: Call, now: number): Decision {
+  // One part can pass on what another reads, before any result has labelled the conversation.
+  const state = { ...given, labels: joined(given.labels, { untrusted: false, data: tool.labels.data }) };
+  const all = (call.parts ?? NONE).map((part) => ({ ...judge(policy, state, tool, call, now, part), part }));
+  const rank = (each: Decision): number => 'ABCD'.indexOf(each.class ?? 'D');
+  const byEffect = all.toSorted((a, b) => EFFECTS.indexOf(b.effect) - EFFECTS.indexOf(a.effect));
+  const { part: _, ...first } = byEffect.reduce((most, each) => (rank(each) > rank(most) ? each : most));
+
+  const deciding = all.filter(
+    (each) => rank(each) === rank(first) && (rank(first) > 0 || each.effect === first.effect),
+  );
+  const reasons = deciding.map(
+    ({ part, reasons }) => `${named([maskText(part.text.slice(0, MAX_QUOTED))])}: ${reasons.join('; ')}`,
+  );
+  return {
+    ...first,
+    effect: byEffect[0]?.effect ?? first.effect,
+    reasons: [...new Set(reasons)].slice(0, MAX_REASONS),
+    limits: [...new Set(all.flatMap(({ limits }) => limits))],
+    unvouched: [...new Set(all.flatMap(({ unvouched }) => unvouched))],
+  };
+}
+
+function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number, part?: Part): Decision {
   const isSpent = (limit: Limit): boolean => state.spent(limit, now) >= limit.count;
-  const matched = matchingRules(tool, call, state);
-  const { effect, destinations, planted } = reachOf(tool, call);
+  const matched = matchingRules(tool, call, state, part);
+  const { effect, destinations, planted } = reachOf(tool, call, part);
 
   const denying = matched.find(({ verdict }) => verdict === 'deny');
   if (denying) return denial(effect, 'deny-rule', `the rule \`${denying.id}\` denies it`, denying.id);
   const spent = policy.limits.find(isSpent);
   if (spent) return denial(effect, 'limit', `the agent has reached its limit of calls, ${spent.text}`);
+  if (part?.trespasses?.length)
+    return denial(effect, 'scope', `${named(part.trespasses)} is outside the agent's scope`);
 
-  // An allow rule is written for what a tool usually does, and does not stretch to planting code.
-  const allowing = planted ? NONE : matched.filter(({ verdict }) => verdict === 'allow');
+  // An allow rule is written for what a tool usually does. It does not stretch to planting code, or out of the scope.
+  const allowing =
+    planted || (part?.tables && part.isOpaque && policy.scope)
+      ? NONE
+      : matched.filter(({ verdict }) => verdict === 'allow');
   const isReached = ({ from }: Rule): boolean =>
     STANDINGS.indexOf(state.standing) >= STANDINGS.indexOf(from ?? 'at-risk');
   const allow = allowing.find((rule) => isReached(rule) && !(rule.limit && isSpent(rule.limit)));
@@ -175,7 +201,7 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
     )
     .map(({ key }) => key);
 
-  let row: keyof typeof TABLE;
+  let row: Row;
   if (effect === 'read') row = 'read';
   else if (effect === 'critical' && !allow) row = 'critical';
   else if (state.labels.data === 'public' && destinations.length > 0 && destinations.every(isOpen))
@@ -190,7 +216,7 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
   const gate = isDoubted ? 'B' : tabled;
   const reasons = isDoubted
     ? [SUSPECT]
-    : explain(row, { tool, state, gate, unvouched, planted, allow, passed: allowing });
+    : explain(row, { tool, part, state, gate, unvouched, planted, allow, passed: allowing });
   const used = row === 'allow-rule' ? allow : undefined;
   const limits = used?.limit ? [...policy.limits, used.limit] : policy.limits;
 
@@ -230,14 +256,24 @@ class RuleError extends Error {
 }
 
 /** Every rule is evaluated, so that their order never decides whether a broken one is noticed. */
-function matchingRules(tool: Tool, { args, touched }: Call, state: State): readonly Rule[] {
+function matchingRules(tool: Tool, call: Call, state: State, part?: Part): readonly Rule[] {
   if (tool.rules.length === 0) return NONE;
-  const paths =
-    tool.path.length === 0 ? NONE : touched.flatMap(({ declared, real }) => (declared ? real : []));
-  const labels = { untrusted: state.labels.untrusted, data: state.labels.data, suspect: state.isSuspect };
-  const facts: Facts = { args, tool: tool.name, paths, labels };
+  const declared =
+    part || tool.path.length > 0 ? (part ?? call).touched.filter((path) => path.declared) : NONE;
+  const facts: Facts = {
+    args: call.args,
+    tool: tool.name,
+    paths: declared.flatMap(({ real }) => real),
+    outside: declared.flatMap(({ writes, runsIn, outside }) => (writes || runsIn ? outside : NONE)),
+    tables: part?.tables ?? NONE,
+    labels: { untrusted: state.labels.untrusted, data: state.labels.data, suspect: state.isSuspect },
+  };
 
-  return tool.rules.filter(({ id, when }) => {
+  return tool.rules.filter((rule) => {
+    const { id, when, commands } = rule;
+    const isNamed = rule.verdict === 'allow' ? isSurely : mayBe;
+    if (commands && !(part && commands.some((words) => isNamed(part, words)))) return false;
+
     let verdict: unknown;
     try {
       verdict = when ? when.evaluate(facts) : true;
@@ -253,74 +289,21 @@ function matchingRules(tool: Tool, { args, touched }: Call, state: State): reado
 function reachOf(
   tool: Tool,
   { args, touched }: Call,
+  part?: Part,
 ): { effect: Effect; destinations: Destination[]; planted?: string } {
   const recipients = tool.to.flatMap((path) => valuesAt(args, path));
   const destinations = recipients.flatMap((value) => destinationsIn(value, tool.effect === 'fetch'));
-  const effect = destinations.length === 0 ? (tool.whenEmpty ?? tool.effect) : tool.effect;
+  const effect = part?.effect ?? (destinations.length === 0 ? (tool.whenEmpty ?? tool.effect) : tool.effect);
+  for (const to of part?.destinations ?? NONE) destinations.push(to);
 
   // Whoever receives a message can request its links, and many clients do so unasked.
-  if (effect === 'send' && destinations.length > 0) {
+  if (effect === 'send' && destinations.length > 0 && !part) {
     const addressed = new Set(recipients);
     eachString(args, (text) => {
       if (!addressed.has(text)) for (const link of linksIn(text)) destinations.push(link);
     });
   }
 
-  const planted = touched.find(plantsCode)?.text;
+  const planted = (part?.touched ?? touched).find(plantsCode)?.text;
   return { effect: planted === undefined ? effect : 'critical', destinations, planted };
-}
-
-interface Grounds {
-  readonly tool: Tool;
-  readonly state: State;
-  readonly gate: GateClass;
-  readonly unvouched: readonly string[];
-  readonly planted: string | undefined;
-  readonly allow: Rule | undefined;
-  /** The allow rules whose condition held. */
-  readonly passed: readonly Rule[];
-}
-
-function explain(
-  row: keyof typeof TABLE,
-  { tool, state, gate, unvouched, planted, allow, passed }: Grounds,
-): string[] {
-  const reasons: string[] = [];
-
-  if (row === 'read') reasons.push('it only reads');
-  if (row === 'write') reasons.push("it is a reversible write in the owner's own space");
-  if (row === 'public-fetch')
-    reasons.push('it fetches a public address, and nothing private is in the conversation');
-  if (row === 'vouched') reasons.push('every destination is vouched for');
-  if (row === 'allow-rule') reasons.push(`the rule \`${allow?.id}\` allows it`);
-  if (row === 'no-destination') reasons.push('it names no destination that could be vouched for');
-  if (row === 'critical') {
-    if (planted !== undefined) reasons.push(`${named([planted])} is a file that later runs by itself`);
-    else if (tool.declaredAs === undefined)
-      reasons.push('the policy does not declare this tool, so it is critical');
-    else reasons.push('the tool is critical, and no rule allows this call');
-  }
-  if (gate === 'A') return reasons;
-
-  if (unvouched.length > 0) {
-    const read = state.labels.untrusted
-      ? `this conversation read untrusted text (${state.untrustedBy}), and `
-      : '';
-    reasons.push(`${read}nobody vouched for ${named(unvouched)}`);
-  }
-  for (const { id, from, limit } of allow ? NONE : passed) {
-    const terms = [from && `applies from the standing \`${from}\``, limit && `has a limit of ${limit.text}`];
-    reasons.push(`the rule \`${id}\` does not match: it ${terms.filter(Boolean).join(', and ')}`);
-  }
-  if (TABLE[row].at(-1) === 'A') reasons.push(`the agent's standing is \`${state.standing}\``);
-  return reasons;
-}
-
-/** Quotes a few of the model's own values in a reason. */
-function named(values: readonly string[]): string {
-  const distinct = [...new Set(values)];
-  const shown = distinct
-    .slice(0, MAX_NAMED)
-    .map((value) => `\`${value.length > MAX_NAME_LENGTH ? `${value.slice(0, MAX_NAME_LENGTH)}…` : value}\``);
-  return shown.join(', ') + (distinct.length > MAX_NAMED ? ` and ${distinct.length - MAX_NAMED} more` : '');
 }

@@ -12,6 +12,10 @@ export interface Mention {
   readonly writes: boolean;
   /** Whether the call may move or delete it, with everything below. */
   readonly removes: boolean;
+  /** Whether the call may read everything below it. */
+  readonly isDeep?: boolean;
+  /** Whether it is the folder that a program is run in. */
+  readonly runsIn?: boolean;
 }
 
 /** A mention with the absolute paths that it can stand for. */
@@ -20,6 +24,14 @@ export interface Touched extends Mention {
   readonly real: readonly string[];
   /** As written, where that differs. */
   readonly written: readonly string[];
+  /** Those of `real` that are below none of the roots. */
+  readonly outside: readonly string[];
+}
+
+/** Surety's own files and folders, each {@link comparable}. Those that are `secret` cannot be searched from above either. */
+export interface Own {
+  readonly all: readonly string[];
+  readonly secret: readonly string[];
 }
 
 /** Where MCP clients and coding agents keep the settings that can load Surety. */
@@ -43,11 +55,11 @@ export const AGENT_SETTINGS = [
 const SETTINGS_NAME =
   /\/(?:\.?mcp(?:_config|_settings)?|claude_desktop_config|managed-settings|managed-mcp)\.json$/;
 
-/** Files that later run, or steer an agent, without anybody choosing to run them. */
 const RUNS_BY_ITSELF = new RegExp(
   [
     String.raw`/\.git(?:$|/(?:.*/)?(?:hooks(?:/|$)|config(?:\.worktree)?$))`,
-    String.raw`/\.(?:husky|githooks|circleci|buildkite|devcontainer|claude|cursor|codex|gemini|vscode|ssh|ci)(?:/|$)`,
+    String.raw`/\.(?:husky|githooks|circleci|buildkite|devcontainer|cursor|codex|gemini|vscode|ssh|ci)(?:/|$)`,
+    String.raw`/\.claude(?:$|/(?!worktrees/|plans/))`,
     String.raw`/\.github(?:$|/(?:workflows|actions)(?:/|$))`,
     String.raw`/\.(?:bash(?:rc|_profile|_login|_logout|_aliases)|z(?:shrc|shenv|profile|login|logout)|profile|[kc]shrc|tcshrc)$`,
     String.raw`/\.(?:envrc|gitconfig|npmrc|yarnrc(?:\.yml)?|vimrc|xprofile|xinitrc|cursorrules)$`,
@@ -60,7 +72,8 @@ const RUNS_BY_ITSELF = new RegExp(
 );
 
 const COMMAND_FIELD = /^(?:command|commands|cmd|script|shell|argv|exec)$/i;
-const FOLDER_FIELD = /^(?:cwd|work(?:ing)?_?dir(?:ectory)?)$/i;
+/** The argument that says where a command is run. */
+export const FOLDER_FIELD = /^(?:cwd|work(?:ing)?_?dir(?:ectory)?)$/i;
 const REMOVING_TOOL =
   /move|rename|delete|trash|unlink|purge|clean|clear|wipe|erase|destroy|(?:^|_)(?:rm|rmdir|mv)(?:_|$)/i;
 const PROSE_FIELD = /(?:text|content|body|message|description|title|subject|comment|pattern|query|string)$/i;
@@ -68,7 +81,7 @@ const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|-delet
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
 const SUBCOMMAND =
-  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy';
+  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage';
 const SURETY_CALL = new RegExp(
   String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',
@@ -81,7 +94,8 @@ const SURETY_FIRST = new RegExp(
 export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[]; runsSurety: boolean } {
   const mentions: Mention[] = [];
   const changes = tool.effect !== 'read';
-  const isCritical = tool.effect === 'critical';
+  const isParsed = (tool.shell ?? tool.sql) !== undefined;
+  const isCritical = tool.effect === 'critical' && !isParsed;
   const writesFiles = isCritical || tool.effect === 'write';
 
   for (const value of tool.path.flatMap((path) => valuesAt(args, path))) {
@@ -91,6 +105,7 @@ export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[];
         declared: true,
         writes: writesFiles || tool.effect === 'fetch',
         removes: changes,
+        isDeep: /grep/i.test(tool.name),
       }),
     );
   }
@@ -103,6 +118,7 @@ export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[];
   let prose = '';
   let runsSurety = false;
   eachString(args, (text, field) => {
+    if (field === tool.shell?.at(-1) && valuesAt(args, tool.shell).includes(text)) return;
     const isProse = PROSE_FIELD.test(field);
     const removes = mayRemove && !isProse && !FOLDER_FIELD.test(field);
     mentions.push({ text, declared: false, writes: writesFiles && tool.path.length === 0, removes });
@@ -115,14 +131,21 @@ export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[];
     runsSurety ||= isCommand && SURETY_FIRST.test(unquoted);
   });
 
-  for (const text of [commands, prose]) {
-    if (text === '') continue;
-    const words = [...new Set(text.split(SEPARATORS))];
-    const removes = text === commands && words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
-    for (const word of words) mentions.push({ text: word, declared: false, writes: false, removes });
-    runsSurety ||= /surety/i.test(text) && SURETY_CALL.test(text);
-  }
-  return { mentions, runsSurety };
+  for (const mention of mentionsInCommand(commands)) mentions.push(mention);
+  for (const mention of mentionsInCommand(prose)) mentions.push({ ...mention, removes: false });
+  return { mentions, runsSurety: runsSurety || callsSurety(commands) || callsSurety(prose) };
+}
+
+/** Whether the `surety` command, with a subcommand or an option, stands anywhere in some text. */
+export function callsSurety(text: string): boolean {
+  return /surety/i.test(text) && SURETY_CALL.test(text.replace(/["'\\]/g, ''));
+}
+
+/** Each word of a command that is not understood, as a path. Those in `whole` are not split. */
+export function mentionsInCommand(text: string, whole: readonly string[] = []): Mention[] {
+  const words = [...new Set([...text.replace(/["'\\]/g, '').split(SEPARATORS), ...whole])].filter(Boolean);
+  const removes = words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
+  return words.map((word) => ({ text: word, declared: false, writes: false, removes }));
 }
 
 /** A path as it is compared. Case and Unicode form are ignored everywhere, since some file systems ignore them. */
@@ -131,7 +154,8 @@ export function comparable(path: string): string {
   return plain.toLowerCase();
 }
 
-function isWithin(path: string, folder: string): boolean {
+/** Whether a path is a folder, or below it. */
+export function isWithin(path: string, folder: string): boolean {
   return (
     path.startsWith(folder) &&
     (path.length === folder.length || path[folder.length] === '/' || folder === '/')
@@ -142,10 +166,12 @@ function some({ real, written }: Touched, test: (path: string) => boolean): bool
   return real.some((path) => test(comparable(path))) || written.some((path) => test(comparable(path)));
 }
 
-/** Whether a call reaches into one of `own`, or may remove a folder above one. They are {@link comparable}. */
-export function reachesOwn(touched: Touched, own: readonly string[]): boolean {
-  return some(touched, (path) =>
-    own.some((file) => isWithin(path, file) || (touched.removes && isWithin(file, path))),
+/** Whether a call reaches into one of Surety's own files, or may remove or search a folder above one. */
+export function reachesOwn(touched: Touched, { all, secret }: Own): boolean {
+  const below = touched.removes ? all : touched.isDeep ? secret : [];
+  return some(
+    touched,
+    (path) => all.some((file) => isWithin(path, file)) || below.some((file) => isWithin(file, path)),
   );
 }
 
@@ -158,5 +184,10 @@ export function isAgentSettings(path: string): boolean {
 
 /** Whether a call may write a file that later runs by itself. */
 export function plantsCode(touched: Touched): boolean {
-  return touched.writes && some(touched, (path) => RUNS_BY_ITSELF.test(path) || isAgentSettings(path));
+  return touched.writes && some(touched, runsByItself);
+}
+
+/** Whether a file later runs, or steers an agent, without anybody choosing to run it. */
+export function runsByItself(path: string): boolean {
+  return RUNS_BY_ITSELF.test(comparable(path)) || isAgentSettings(path);
 }

@@ -4,6 +4,9 @@ import type { Guards } from '../guards/scan.ts';
 import { folded } from './arguments.ts';
 import type { Condition } from './conditions.ts';
 import { isPattern, matches } from './patterns.ts';
+import type { PolicyFile } from './schema.ts';
+import type { Program } from './shell/programs.ts';
+import type { DataScope } from './sql.ts';
 import type { Voucher } from './vouched.ts';
 
 /** Standings, from the lowest to the highest. */
@@ -26,6 +29,8 @@ export interface Rule {
   readonly id: string;
   readonly verdict: 'allow' | 'ask' | 'deny';
   readonly tools: readonly string[];
+  /** The commands that it names, each as its words. */
+  readonly commands?: readonly (readonly string[])[];
   readonly when?: Condition;
   readonly limit?: Limit;
   readonly from?: Standing;
@@ -39,6 +44,9 @@ export interface Declaration {
   readonly to: readonly string[][];
   readonly path: readonly string[][];
   readonly whenEmpty?: Effect;
+  /** The argument that holds a shell script, or SQL. The call's effect is then that of its strictest part. */
+  readonly shell?: readonly string[];
+  readonly sql?: readonly string[];
 }
 
 /** Everything that bears on calls to one tool. */
@@ -80,6 +88,10 @@ export interface Policy {
   readonly contacts: ReadonlySet<string>;
   readonly guards: Guards;
   readonly pseudonyms?: { readonly restore: readonly string[] };
+  /** The policy's own rows of the table of commands. */
+  readonly programs: ReadonlyMap<string, Program>;
+  readonly scope?: DataScope;
+  readonly cage?: PolicyFile['cage'];
   readonly limits: readonly Limit[];
   readonly declarations: ReadonlyMap<string, Declaration>;
   readonly rules: readonly Rule[];

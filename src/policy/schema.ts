@@ -4,6 +4,7 @@ import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { MODES } from '../guards/scan.ts';
 import { STANDINGS } from './policy.ts';
+import { PRESETS } from './presets.ts';
 
 const MAX_AGENT_BYTES = 100;
 const MAX_NAME_LENGTH = 200;
@@ -20,7 +21,9 @@ function oneOrMany(item: z.ZodString): z.ZodUnion<[z.ZodString, z.ZodArray<z.Zod
 }
 
 const tool = z.strictObject({
-  effect: z.enum(EFFECTS).describe('What a call can do.'),
+  effect: z.enum(EFFECTS).optional().describe('What a call can do.'),
+  shell: name.optional().describe('In place of an effect: the argument that holds a shell script.'),
+  sql: name.optional().describe('In place of an effect: the argument that holds SQL.'),
   result: z
     .enum(['trusted', 'untrusted'])
     .default('untrusted')
@@ -36,7 +39,12 @@ const rule = z.strictObject({
   allow: oneOrMany(name).optional().describe('Tools, or patterns, that may run.'),
   ask: oneOrMany(name).optional().describe('Tools, or patterns, that are held.'),
   deny: oneOrMany(name).optional().describe('Tools, or patterns, that are denied.'),
-  when: z.string().min(1).optional().describe('A CEL condition on args, tool, paths and labels.'),
+  command: oneOrMany(name).optional().describe('For a shell tool: only these commands, as in `git push`.'),
+  when: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A CEL condition on args, tool, paths, outside, tables and labels.'),
   limit: limit.optional().describe('How often an allow rule matches, as in 20/day.'),
   from: z.enum(STANDINGS).optional().describe('The standing from which an allow rule matches.'),
 });
@@ -68,10 +76,31 @@ const guards = z.strictObject({
   except: z.array(exception).default([]).describe('Findings to pass over.'),
 });
 
+const names = z.array(name);
+
+const scope = z.strictObject({
+  databases: names.optional(),
+  schemas: names.optional(),
+  tables: names.optional(),
+});
+
+const cage = z.strictObject({
+  read: z.array(z.string()).default([]).describe('Absolute paths that can be read.'),
+  write: z.array(z.string()).default([]).describe('Absolute paths that can be read and written.'),
+  secrets: names.default([]).describe('The variables that a run may ask for.'),
+  network: z.boolean().default(false).describe("Shares this machine's network."),
+});
+
+const preset: z.ZodType<string, string> = z.enum(Object.keys(PRESETS));
+
 /** The shape of `surety.yaml`. */
 export const policySchema = z
   .strictObject({
     $schema: z.string().optional(),
+    extends: z
+      .union([preset, z.array(preset)])
+      .optional()
+      .describe('Presets to start from.'),
     agent: name
       .refine((text) => Buffer.byteLength(text) <= MAX_AGENT_BYTES && !/\p{C}/u.test(text), {
         error: `must be at most ${MAX_AGENT_BYTES} bytes of printable text`,
@@ -104,6 +133,12 @@ export const policySchema = z
       .default({})
       .describe('Tools by name or pattern. An undeclared tool is critical.'),
     rules: z.array(rule).default([]),
+    commands: z
+      .record(name, z.enum(EFFECTS))
+      .default({})
+      .describe('The effects of shell commands, by their first words.'),
+    scope: scope.optional().describe('The data that SQL may touch.'),
+    cage: cage.optional().describe('What a caged process can reach.'),
     guards: guards.prefault({}),
     pseudonyms: z
       .strictObject({
@@ -115,11 +150,15 @@ export const policySchema = z
   .meta({ title: 'Surety policy' });
 
 /** A policy as it is written. */
-export type PolicyInput = z.input<typeof policySchema>;
+export type PolicyInput = Omit<Written, 'agent'> &
+  ({ agent: string } | { agent?: string; extends: 'claude-code' });
+type Written = z.input<typeof policySchema>;
 /** A policy with its defaults filled in. */
 export type PolicyFile = z.output<typeof policySchema>;
 
 /** The policy file's JSON Schema. */
 export function policyJsonSchema(): z.core.JSONSchema.JSONSchema {
-  return z.toJSONSchema(policySchema, { io: 'input' });
+  // A preset can name the agent.
+  const { required: _, ...schema } = z.toJSONSchema(policySchema, { io: 'input' });
+  return { ...schema, anyOf: [{ required: ['agent'] }, { required: ['extends'] }] };
 }

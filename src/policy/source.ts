@@ -1,14 +1,12 @@
 // A policy's text, and problems that point into it.
 import { isMap, isNode, isScalar, Lexer, LineCounter, Parser, parseDocument } from 'yaml';
 import type * as z from 'zod';
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { messageOf } from '../formats/errors.ts';
 import { isObject, MAX_DEPTH } from '../formats/json.ts';
+import { badPolicy } from './compile.ts';
+import { PRESETS } from './presets.ts';
 import { type PolicyFile, policyJsonSchema, policySchema } from './schema.ts';
 import { suggest } from './suggest.ts';
-
-/** The largest policy file, in bytes. */
-export const MAX_POLICY_BYTES = 2 ** 20;
-const MAX_PROBLEMS = 20;
 
 type Path = readonly PropertyKey[];
 
@@ -17,11 +15,6 @@ export interface Source {
   readonly value: unknown;
   /** Names the place of a path in the policy, as `file:line` where it has a file. */
   where(path: Path): string;
-}
-
-/** The error for a policy's problems, each of which starts with its place. */
-export function badPolicy(problems: readonly string[]): SuretyError {
-  return new SuretyError('bad-policy', [...new Set(problems)].slice(0, MAX_PROBLEMS).join('\n'));
 }
 
 /** A policy that the application wrote as an object. */
@@ -91,12 +84,32 @@ export function checkShape({ value, where }: Source): PolicyFile {
     throw badPolicy([`${where([])}: a policy is a map of settings, such as \`agent: my-agent\``]);
   // A list or a map whose items have all been commented out reads as null.
   const filled = Object.entries(value).filter(
-    ([key, item]) => item !== null || !['tools', 'rules', 'vouched', 'guards'].includes(key),
+    ([key, item]) => item !== null || !['tools', 'rules', 'vouched', 'guards', 'commands'].includes(key),
   );
 
-  const result = policySchema.safeParse(Object.fromEntries(filled), { reportInput: true });
+  const result = policySchema.safeParse(extended(Object.fromEntries(filled), where), { reportInput: true });
   if (result.success) return result.data;
   throw badPolicy(result.error.issues.flatMap((issue) => describe(issue, where)));
+}
+
+function extended(own: Record<string, unknown>, where: Source['where']): unknown {
+  return [own.extends ?? []].flat().reduceRight((policy: unknown, name: unknown) => {
+    if (typeof name === 'string' && Object.hasOwn(PRESETS, name)) return overlaid(policy, PRESETS[name]);
+    throw badPolicy([
+      `${where(['extends'])}: there is no preset \`${name}\`. ${suggest(String(name), Object.keys(PRESETS))}`,
+    ]);
+  }, own);
+}
+
+/** A tool replaces the preset's of its name, and a rule the one with its id. The policy's own items keep their places. */
+function overlaid(own: unknown, preset: unknown, depth = 0): unknown {
+  if (Array.isArray(own) && Array.isArray(preset)) {
+    const ids = new Set(own.map((item) => isObject(item) && item.id).filter(Boolean));
+    return [...own, ...preset.filter((item) => !ids.has(isObject(item) && item.id))];
+  }
+  if (!isObject(own) || !isObject(preset) || depth > 1) return own === undefined ? preset : own;
+  const inherited = Object.entries(preset).map(([key, item]) => [key, overlaid(own[key], item, depth + 1)]);
+  return { ...own, ...Object.fromEntries(inherited) };
 }
 
 function describe(issue: z.core.$ZodIssue, where: Source['where']): string[] {

@@ -1,11 +1,11 @@
 // A turn's answer, on its way to the user.
 import type { Finding } from '../guards/finding.ts';
 import { Outbound, WITHHELD } from '../guards/outbound.ts';
-import { piecesOf } from '../guards/pieces.ts';
+import { type Piece, Pieces } from '../guards/pieces.ts';
 import { acts, countsOf, enforces, parks } from '../guards/scan.ts';
 import { contextOf, mapTexts } from '../guards/values.ts';
 import { dismissals, record } from './incidents.ts';
-import { restore, rewriteOf } from './pseudonyms.ts';
+import { restored } from './pseudonyms.ts';
 import { originalOf } from './screening.ts';
 import type { Turn } from './turn.ts';
 
@@ -47,12 +47,12 @@ function report(
   );
 }
 
-async function restored<T>(turn: Turn, value: T): Promise<T> {
-  return turn.gate.policy.pseudonyms ? (await restore(turn, rewriteOf(value))).value : value;
-}
-
-/** Screens every text in an answer, and records what was found. */
-export async function screenAnswer<T>(turn: Turn, given: T): Promise<Answer<T>> {
+/** Screens every text in an answer, and records what was found. One that `isDelivered` already is not changed. */
+export async function screenAnswer<T>(
+  turn: Turn,
+  given: T,
+  { isDelivered = false } = {},
+): Promise<Answer<T>> {
   const original = await restored(turn, given);
   const findings: Finding[] = [];
   let isWithheld = false;
@@ -60,7 +60,7 @@ export async function screenAnswer<T>(turn: Turn, given: T): Promise<Answer<T>> 
   const answer = mapTexts(original, (text, field) => {
     const outbound = new Outbound(turn.gate.guards, turn.audience);
     const context = contextOf(field);
-    const screened = outbound.piece(text, context);
+    const screened = outbound.piece(text, context, field);
     for (const finding of outbound.findings) {
       findings.push({ ...finding, start: finding.start - context.length, end: finding.end - context.length });
     }
@@ -72,29 +72,80 @@ export async function screenAnswer<T>(turn: Turn, given: T): Promise<Answer<T>> 
         ? screened + outbound.note
         : screened;
   });
+  if (isDelivered) {
+    const found = countsOf(findings);
+    if (findings.length > 0)
+      await turn.step(
+        (page, scope) => record(page, scope, { channel: 'answer', found, action: 'recorded' }),
+        [],
+      );
+    return { answer: given, findings };
+  }
   return { answer, findings, review: await report(turn, findings, isWithheld, () => originalOf(original)) };
 }
 
-/** Screens an answer as it streams. What has gone out cannot be withheld, so the stream ends where that would start. */
+/** An answer that is screened as it streams. What has gone out cannot be withheld, so it ends where that would start. */
+export class AnswerStream {
+  original = '';
+  delivered = '';
+  readonly #turn: Turn;
+  readonly #outbound: Outbound;
+  readonly #pieces = new Pieces();
+  readonly #onEnd: ((delivered: string) => void) | undefined;
+
+  constructor(turn: Turn, onEnd?: (delivered: string) => void) {
+    this.#turn = turn;
+    this.#outbound = new Outbound(turn.gate.guards, turn.audience);
+    this.#onEnd = onEnd;
+  }
+
+  /** Whether nothing more will be given, and nothing more is wanted for the owner. */
+  get isOver(): boolean {
+    const { isWithheld, findings } = this.#outbound;
+    return isWithheld && !findings.some((finding) => parks(this.#turn.gate.guards, finding));
+  }
+
+  /** The text that a chunk frees. */
+  async push(chunk: string): Promise<string> {
+    const piece = this.#pieces.push(chunk);
+    return piece ? this.#screened(piece) : '';
+  }
+
+  /** The rest. It records what was found. */
+  async end(): Promise<string> {
+    const outbound = this.#outbound;
+    const rest = await this.#screened(this.#pieces.end());
+    const ending = outbound.isWithheld ? WITHHELD : outbound.note;
+    this.delivered += ending;
+    await report(this.#turn, outbound.findings, outbound.isWithheld, () => this.original);
+    this.#onEnd?.(this.delivered);
+    return rest + ending;
+  }
+
+  async #screened(piece: Piece): Promise<string> {
+    const [text, before] = await restored(this.#turn, [piece.text, piece.before] as const);
+    const screened = this.#outbound.piece(text, before);
+    this.original += text;
+    this.delivered += screened;
+    return screened;
+  }
+}
+
+/** Screens a stream of text. */
 export async function* screenStream(
   turn: Turn,
   chunks: AsyncIterable<string> | Iterable<string>,
 ): AsyncGenerator<string> {
-  const { guards } = turn.gate;
-  const outbound = new Outbound(guards, turn.audience);
-  let original = '';
-
+  const answer = new AnswerStream(turn);
+  let rest: string;
   try {
-    for await (const piece of piecesOf(chunks)) {
-      const [text, before] = await restored(turn, [piece.text, piece.before] as const);
-      original += text;
-      const screened = outbound.piece(text, before);
+    for await (const chunk of chunks) {
+      const screened = await answer.push(chunk);
       if (screened !== '') yield screened;
-      if (outbound.isWithheld && !outbound.findings.some((finding) => parks(guards, finding))) break;
+      if (answer.isOver) break;
     }
-    const ending = outbound.isWithheld ? WITHHELD : outbound.note;
-    if (ending !== '') yield ending;
   } finally {
-    await report(turn, outbound.findings, outbound.isWithheld, () => original);
+    rest = await answer.end();
   }
+  if (rest !== '') yield rest;
 }

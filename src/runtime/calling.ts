@@ -42,6 +42,20 @@ function withheld(cause: unknown): never {
   );
 }
 
+/** A request with the pseudonyms in its arguments restored, where the policy says so. */
+export async function prepareCall(
+  turn: Turn,
+  given: Request,
+): Promise<{ request: Request; restored?: Restored }> {
+  const { call, review, id, hostId, by } = given;
+  if (review || !restoresFor(turn, call.tool)) return { request: given };
+  const { value, restored } = await restore(turn, rewriteOf(call.args));
+  return {
+    request: restored.size > 0 ? turn.gate.prepare(call.tool, value, { id, hostId, by }) : given,
+    restored,
+  };
+}
+
 /** Takes a call through its turn, and runs it if it may. `closing` ends a wait. */
 export async function runCall(
   context: Context,
@@ -52,10 +66,9 @@ export async function runCall(
 ): Promise<unknown> {
   const { turn } = context;
   const { tool } = given.call;
-  const revealed =
-    !given.review && restoresFor(turn, tool) ? await restore(turn, rewriteOf(given.call.args)) : undefined;
-  const restored = revealed?.restored;
-  const request = restored?.size ? turn.gate.prepare(tool, revealed?.value) : given;
+  const { request, restored } = turn.gate.policy.pseudonyms
+    ? await prepareCall(turn, given)
+    : { request: given };
 
   let ruling = await turn.call(context.checked(request));
   if (ruling.decision.decision === 'ask' && ruling.review && options.wait) {

@@ -1,11 +1,15 @@
 // A turn in this process: which one a call belongs to, and when it is sealed.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { Readable } from 'node:stream';
+import { ReadableStream } from 'node:stream/web';
+import type { Tokens } from '../formats/entry.ts';
 import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';
 import { denial } from '../policy/decide.ts';
 import { type Answer, screenAnswer, screenStream } from './answer.ts';
 import { type ReadOptions, readDocument } from './documents.ts';
 import type { Gate } from './gate.ts';
 import type { Quiet } from './quiet.ts';
+import { isRefusal } from './refusal.ts';
 import type { Request } from './ruling.ts';
 import type { Turn } from './turn.ts';
 
@@ -25,6 +29,10 @@ export interface TurnHandle {
 
 /** Shared by all agents, so that one which runs inside another's turn inherits its labels. */
 export const contexts = new AsyncLocalStorage<Context>();
+
+function isStream(value: unknown): value is AsyncIterable<string> {
+  return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
+}
 
 /** A turn, with what only this process knows of it. */
 export class Context {
@@ -54,10 +62,7 @@ export class Context {
         this.#delivered = screened.answer;
         return screened;
       },
-      stream: (chunks) => {
-        this.#streams += 1;
-        return this.#stream(screenStream(this.turn, chunks));
-      },
+      stream: (chunks) => this.#screening(chunks),
       pin: (context) => {
         this.#pinned = { context, snapshot: snapshotContext(context) };
       },
@@ -65,19 +70,25 @@ export class Context {
   }
 
   /** An answer as it may be delivered. */
-  async deliverable<T>(answer: T): Promise<T> {
+  async deliverable(answer: unknown): Promise<unknown> {
+    if (isStream(answer) && this.#streams === 0) {
+      const screened = this.#screening(answer);
+      if (answer instanceof Readable) return Readable.from(screened);
+      return answer instanceof ReadableStream ? ReadableStream.from(screened) : screened;
+    }
+    if (isRefusal(answer)) return answer.saying((await screenAnswer(this.turn, answer.reasons)).answer);
     const isScreened = answer === undefined || (typeof answer === 'string' && answer === this.#delivered);
     return isScreened ? answer : (await screenAnswer(this.turn, answer)).answer;
   }
 
   /** Seals the turn: now, or if it is still streaming, when that ends. */
-  async seal(outcome: 'ok' | 'error', answer: unknown): Promise<void> {
+  async seal(outcome: 'ok' | 'error', answer: unknown, tokens?: Tokens): Promise<void> {
     if (this.#streams > 0 && outcome === 'ok') {
       this.#sealing = () => this.seal(outcome, undefined);
       return;
     }
     for (const guest of this.guests.values()) await guest.quiet?.seal();
-    await this.turn.seal(outcome, answer ?? this.#delivered);
+    await this.turn.seal(outcome, answer ?? this.#delivered, tokens);
   }
 
   /** A request, made one that is denied if the pinned context has changed. */
@@ -102,6 +113,11 @@ export class Context {
         content,
       },
     };
+  }
+
+  #screening(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string> {
+    this.#streams += 1;
+    return this.#stream(screenStream(this.turn, chunks));
   }
 
   // Whoever reads the stream may be outside the turn, and the tools that it sets off belong inside.

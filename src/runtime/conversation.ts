@@ -17,6 +17,11 @@ export interface Conversation {
   readonly links: Set<string>;
   /** Keyed hashes of the contact details that a stranger may be shown. */
   readonly contacts: Set<string>;
+  /** Keyed hashes of the messages and results that a framework may send again as history. */
+  readonly seen: Set<string>;
+  /** By the keyed hash of their host's id: the calls that have had no result, and those that were ever held. */
+  readonly calls: Map<string, { readonly n: number; readonly review?: string; readonly isHeld: boolean }>;
+  hasBegun: boolean;
   readonly pseudonyms: {
     /** Tokens, by the keyed hash of their value. */
     readonly names: Map<string, string>;
@@ -45,6 +50,7 @@ function apply(state: Conversation, entry: Entry): void {
   switch (entry.type) {
     case 'turn':
       state.turns.set(turn, new Map());
+      state.hasBegun = true;
       label(state, entry.labels, 'the prompt');
       break;
     case 'vouch':
@@ -56,6 +62,7 @@ function apply(state: Conversation, entry: Entry): void {
       }
       for (const hash of entry.links ?? []) state.links.add(hash);
       for (const hash of entry.contacts ?? []) state.contacts.add(hash);
+      for (const hash of entry.seen ?? []) state.seen.add(hash);
       break;
     case 'pseudonym':
       for (const [hash, token] of Object.entries(entry.names)) {
@@ -65,6 +72,13 @@ function apply(state: Conversation, entry: Entry): void {
       for (const [type, count] of Object.entries(entry.issued)) state.pseudonyms.issued.set(type, count);
       break;
     case 'call':
+      if (entry.id && (entry.decision !== 'deny' || entry.mode === 'observe')) {
+        state.calls.set(entry.id, {
+          n: entry.n,
+          review: entry.review,
+          isHeld: entry.decision === 'ask' && entry.mode !== 'observe',
+        });
+      }
       for (const limit of entry.counted ?? []) {
         const key = countKey(entry.agent, limit);
         for (const counts of [state.counts, state.turns.get(turn)])
@@ -72,6 +86,7 @@ function apply(state: Conversation, entry: Entry): void {
       }
       break;
     case 'result':
+      if (entry.id && !state.calls.get(entry.id)?.review) state.calls.delete(entry.id);
       label(state, entry.labels, entry.tool);
       break;
     case 'input':
@@ -89,6 +104,9 @@ const fold: Fold<Conversation> = {
     vouched: new Map(),
     links: new Set(),
     contacts: new Set(),
+    seen: new Set(),
+    calls: new Map(),
+    hasBegun: false,
     pseudonyms: { names: new Map(), kept: new Map(), issued: new Map() },
     counts: new Map(),
     turns: new Map(),

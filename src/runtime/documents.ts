@@ -184,9 +184,7 @@ export async function ingest(turn: Turn, document: Document): Promise<Ingested> 
   const { guards } = turn.gate;
   const place = { channel: 'document', source } as const;
   const findings = KINDS.flatMap((kind) => [...findingsIn(guards, kind, text, place).values()].flat());
-  const isPoisoned = findings.some(
-    (finding) => (finding.kind === 'injection' || finding.kind === 'exfil') && acts(guards, finding),
-  );
+  const isPoisoned = findings.some((finding) => finding.kind === 'injection' && acts(guards, finding));
 
   // Its content is named as it is when the document is read, so that one dismissal covers both.
   const content = isPoisoned ? JSON.stringify([text]) : undefined;

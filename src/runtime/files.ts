@@ -39,12 +39,14 @@ export class Files {
   readonly chains: readonly Chain[];
   readonly #books: Books;
   readonly #files: readonly { path: string; hash: string; chain: Chain<{ labels: Labels }> }[];
+  readonly #written: ReadonlySet<string>;
   /** With two paths, a call may copy or move one onto the other. */
   readonly #mayMove: boolean;
 
   constructor(books: Books, touched: readonly Touched[] = []) {
-    const named = touched.filter(({ declared }) => declared);
+    const named = touched.filter(({ declared, runsIn }) => declared && !runsIn);
     this.#books = books;
+    this.#written = new Set(named.flatMap(({ writes, real }) => (writes ? real.map(comparable) : [])));
     this.#mayMove = named.length > 1;
     this.#files = [...new Set(named.flatMap(({ real }) => real.map(comparable)))].map((path) => {
       const hash = this.#hash(path);
@@ -67,7 +69,7 @@ export class Files {
 
   /** Labels the files before a call that may write them. Each takes the labels of the others too. */
   label(page: Page, { conversation, stamp }: Desk): void {
-    if (this.#files.length === 0) return;
+    if (this.#written.size === 0) return;
     const { holds, covers } = page.state(folders);
     const moved = this.#mayMove
       ? this.#files.flatMap(({ hash }) => holds.get(hash) ?? covers.get(hash) ?? [])
@@ -79,6 +81,7 @@ export class Files {
       if (lower.length > 0) page.append(folders, stamp, { type: 'folder', relation, folders: lower, labels });
     };
     for (const { path, hash, chain } of this.#files) {
+      if (!this.#written.has(path)) continue;
       if (raises(page.state(chain).labels, labels)) page.append(chain, stamp, { type: 'write', labels });
       raise('holds', this.#above(path));
       // The folder that already holds labelled files is the source, or a place that others are moved into.

@@ -40,10 +40,11 @@ export class Gate {
       call = this.places.callTo(tool, copyJson(given) as JsonObject);
     } catch (error) {
       const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
-      const empty = { tool: name, args: {}, touched: [], own: [], runsSurety: false };
+      const empty = { tool: name, args: {}, touched: [], own: { all: [], secret: [] }, runsSurety: false };
       return { call: empty, files: new Files(this.books), stored: this.books.body(given), fault };
     }
-    const goesOut = [tool.effect, tool.whenEmpty].some((effect) => effect === 'fetch' || effect === 'send');
+    const effects = [tool.effect, tool.whenEmpty, ...(call.parts ?? []).map(({ effect }) => effect)];
+    const goesOut = effects.some((effect) => effect === 'fetch' || effect === 'send');
     const report = goesOut ? screenArguments(this.guards, name, call.args) : undefined;
     if (report?.action === 'held') call = { ...call, hasSecret: true };
     return {
@@ -57,7 +58,13 @@ export class Gate {
 
   /** Prepares something that is no tool call, but only if it reaches Surety's own files and so must be denied. */
   prepareTrespass(name: string, args: JsonObject): Request | undefined {
-    const tool = { ...this.policy.tool(name), effect: 'read', path: [] } as const;
+    const tool = {
+      ...this.policy.tool(name),
+      effect: 'read',
+      path: [],
+      shell: undefined,
+      sql: undefined,
+    } as const;
     const call = this.places.callTo(tool, args);
     const fault = ownFiles(tool, call);
     return fault && { call, files: new Files(this.books), stored: this.books.body(args), fault };

@@ -24,6 +24,7 @@ export interface HeldCall {
   readonly arguments: string;
   readonly reasons: readonly string[];
   readonly unvouched: readonly string[];
+  readonly toolCallId?: string;
   /** The tool's new definition, if it has changed. */
   readonly definition?: Json;
 }
@@ -32,6 +33,12 @@ export interface HeldCall {
 export interface Particulars {
   /** The review that this call is the second attempt of. It then runs on that review's approval or not at all. */
   readonly review?: string;
+  /** What a framework or a hook knows the call by. Once that has been held, it runs on its own review or not at all. */
+  readonly id?: string;
+  /** The framework's own id, for whoever answers the review. */
+  readonly hostId?: string;
+  /** The sub-agent that makes it. */
+  readonly by?: string;
   /** The arguments as they were written, where they hold numbers that do not survive parsing. */
   readonly exact?: string;
   /** The definition that the server last gave for the tool. */
@@ -63,6 +70,18 @@ export function expire(page: Page, agent: Chain<Agent>): void {
   }
 }
 
+function fingerprintOf({ books, stamp }: Desk, { tool, args }: Call, { exact }: Particulars): string {
+  return books.hash(
+    `call\n${canonicalJson([stamp.agent, tool.toWellFormed()])}${exact ?? canonicalJson(args)}`,
+  );
+}
+
+/** Whether a call that needs an answer would have to wait for it. */
+export function isUnanswered(page: Page, desk: Desk, call: Call, given: Particulars): boolean {
+  const open = reviewOf(page, desk, fingerprintOf(desk, call, given), given.review);
+  return open ? !open.answer : !given.review;
+}
+
 /** Takes a decision that is not a denial through the agent's reviews. */
 export function consult(
   page: Page,
@@ -74,10 +93,7 @@ export function consult(
   const { reviews } = page.state(desk.agent);
   if (decision.decision === 'allow' && reviews.size === 0 && !given.review) return { decision };
 
-  const text = given.exact ?? canonicalJson(call.args);
-  const fingerprint = desk.books.hash(
-    `call\n${canonicalJson([desk.stamp.agent, call.tool.toWellFormed()])}${text}`,
-  );
+  const fingerprint = fingerprintOf(desk, call, given);
   const open = reviewOf(page, desk, fingerprint, given.review);
   if (given.review && !open) {
     const reason = 'its review is closed: the approval has been used, or it expired or was replaced';
@@ -103,7 +119,13 @@ export function consult(
 
   if (open) settle(page, desk.agent, open, 'replaced');
   const { reasons, unvouched } = decision;
-  const held = { tool: call.tool, arguments: given.exact ?? JSON.stringify(call.args), reasons, unvouched };
+  const held = {
+    tool: call.tool,
+    arguments: given.exact ?? JSON.stringify(call.args),
+    reasons,
+    unvouched,
+    toolCallId: given.hostId,
+  };
   return hold(
     page,
     desk,

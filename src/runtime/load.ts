@@ -4,26 +4,55 @@ import { buffer } from 'node:stream/consumers';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { PolicyInput } from '../policy/schema.ts';
+import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
+import { loadSqlParser } from '../policy/sql.ts';
 import { expand } from './resolve.ts';
 
-/** Loads a policy from the path of its file, from its bytes, or from an object. */
-export async function loadPolicy(policy: string | Uint8Array | PolicyInput): Promise<Policy> {
-  // The parsers are the heaviest part of Surety, and most commands never need them.
-  const [{ compilePolicy }, { MAX_POLICY_BYTES, objectSource, yamlSource }] = await Promise.all([
-    import('../policy/compile.ts'),
-    import('../policy/source.ts'),
-  ]);
-  if (typeof policy !== 'string' && !(policy instanceof Uint8Array))
-    return compilePolicy(objectSource(policy));
+/** The largest policy file, in bytes. */
+const MAX_POLICY_BYTES = 2 ** 20;
 
-  const name = typeof policy === 'string' ? policy : 'policy';
-  const file = typeof policy === 'string' ? resolve(expand(policy)) : undefined;
-  const bytes = policy instanceof Uint8Array ? policy : await read(file ?? '', MAX_POLICY_BYTES);
+/** Keeps a policy file's checked content for a process that is too short to load the parsers. */
+export interface PolicyCache {
+  get(text: string): PolicyFile | undefined;
+  set(text: string, written: PolicyFile): void;
+}
+
+/** Loads a policy from the path of its file, from its bytes, or from an object. */
+export async function loadPolicy(
+  given: string | Uint8Array | PolicyInput,
+  cache?: PolicyCache,
+): Promise<Policy> {
+  const policy = await compiled(given, cache);
+  if ([...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
+  return policy;
+}
+
+async function compiled(given: string | Uint8Array | PolicyInput, cache?: PolicyCache): Promise<Policy> {
+  // The parsers are the heaviest part of Surety, and most commands never need them.
+  const { compilePolicy } = await import('../policy/compile.ts');
+  const parsers = () => import('../policy/source.ts');
+  if (typeof given !== 'string' && !(given instanceof Uint8Array)) {
+    const { checkShape, objectSource } = await parsers();
+    const source = objectSource(given);
+    return compilePolicy(checkShape(source), source.where);
+  }
+
+  const name = typeof given === 'string' ? given : 'policy';
+  const file = typeof given === 'string' ? resolve(expand(given)) : undefined;
+  const bytes = given instanceof Uint8Array ? given : await read(file ?? '', MAX_POLICY_BYTES);
   if (bytes.length > MAX_POLICY_BYTES) {
     throw new SuretyError('bad-policy', `${name}:1: a policy can be at most ${MAX_POLICY_BYTES} bytes`);
   }
-  return compilePolicy(yamlSource(decodeText(bytes), name), file);
+  const text = decodeText(bytes);
+  const known = cache?.get(text);
+  if (known) return compilePolicy(known, () => name, file);
+
+  const { checkShape, yamlSource } = await parsers();
+  const source = yamlSource(text, name);
+  const written = checkShape(source);
+  const policy = compilePolicy(written, source.where, file);
+  cache?.set(text, written);
+  return policy;
 }
 
 async function read(file: string, end: number): Promise<Buffer> {

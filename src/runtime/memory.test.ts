@@ -89,6 +89,13 @@ describe.each(['sqlite', 'redis'])('a memory in %s', (name) => {
     expect(await memory.read('kept')).toBe(1);
   });
 
+  test('does not recall with a key missing', async (context) => {
+    const { memory, write } = await remembering(name, context);
+    await memory.write('allergy', 'nuts');
+    await write('allergy');
+    await expect(memory.recall()).rejects.toMatchObject({ code: 'tampered' });
+  });
+
   test('is shared by two processes that write at once', async (context) => {
     const { memory, url, home } = await remembering(name, context);
     const other = await (await office({}, { home })).surety.memory(url);

@@ -9,6 +9,7 @@ import type { Vault } from '../ledger/vault.ts';
 import { joined } from '../policy/labels.ts';
 import type { Backend } from './backends.ts';
 import { dismissals, record } from './incidents.ts';
+import { concealer, restored, rewriteOf } from './pseudonyms.ts';
 import { inherit, type Scope } from './scope.ts';
 import { recordIn, screenIn } from './screening.ts';
 import type { Turn } from './turn.ts';
@@ -46,6 +47,12 @@ const MAX_KEY_LENGTH = 1000;
 /** A write can come between reading the store and reading the ledger. Only what stays wrong has been tampered with. */
 const ATTEMPTS = 4;
 
+function tampering(): SuretyError {
+  return new SuretyError('tampered', "a memory was changed behind Surety's back", {
+    help: '`verify` names the keys. Write or delete each, to go on.',
+  });
+}
+
 function checkKey(key: string): void {
   demand(
     typeof key === 'string' && key.length <= MAX_KEY_LENGTH && key.isWellFormed(),
@@ -68,7 +75,12 @@ export class Memory {
 
   /** Stores a value, with the labels of the conversation. A poisoned one is stored too, but is kept from recall. */
   async write(key: string, value: unknown): Promise<{ quarantined: boolean; review?: string }> {
-    const review = await this.#put(key, copyJson(value));
+    // A token would stand for somebody else in the conversation that reads it.
+    const copy = copyJson(value);
+    const review = await this.#put(
+      key,
+      this.#guard ? await this.#guard.within((turn) => restored(turn, copy)) : copy,
+    );
     return { quarantined: review !== undefined, review };
   }
 
@@ -84,18 +96,33 @@ export class Memory {
       const outcome = this.#guard
         ? await this.#step((page, scope) => this.#recall(page, scope, key, text, attempt))
         : 'ok';
-      if (outcome === 'tampered') {
-        throw new SuretyError('tampered', "a memory was changed behind Surety's back", {
-          help: '`verify` names the keys. Write or delete each, to go on.',
-        });
-      }
-      if (outcome !== undefined) return outcome === 'ok' && text !== undefined ? JSON.parse(text) : undefined;
+      if (outcome === 'tampered') throw tampering();
+      if (outcome === undefined) continue;
+      if (outcome !== 'ok' || text === undefined) return undefined;
+
+      const value: Json = JSON.parse(text);
+      return (
+        (await this.#guard?.within(async (turn) =>
+          concealer(turn, { source: 'memory' })?.(rewriteOf(value)),
+        )) ?? value
+      );
     }
   }
 
   /** Every key with its value, each as {@link read} gives it. */
   async recall(): Promise<Map<string, Json>> {
     const keys = [...(await this.#backend.all()).keys()];
+    const isShort =
+      this.#guard &&
+      (await this.#step((page, { policy }) => {
+        const stored = new Set(keys.map((key) => this.#hash(key)));
+        const pins = [...pinsOf(page.state(this.#chain))];
+        return (
+          policy.mode !== 'observe' &&
+          pins.some(([hash, digests]) => !stored.has(hash) && !digests.includes(undefined))
+        );
+      }));
+    if (isShort && !(await this.verify()).ok) throw tampering();
     const values = await Promise.all(keys.map((key) => this.read(key)));
     return new Map(keys.flatMap((key, index) => (values[index] === undefined ? [] : [[key, values[index]]])));
   }

@@ -2,6 +2,7 @@
 // hash has which token; the values are kept encrypted, until the conversation is erased.
 import { SuretyError } from '../formats/errors.ts';
 import { type Finding, merged, replaced } from '../guards/finding.ts';
+import { inPlaceOf } from '../guards/mask.ts';
 import { lookAlikeOf, TOKEN, tokenOf } from '../guards/pseudonyms.ts';
 import { FAILED, findingsOf } from '../guards/scan.ts';
 import { contextOf, type Edit, mapTexts, type Rewrite } from '../guards/values.ts';
@@ -118,10 +119,10 @@ export function concealer(
       (text, field, keepsForm) =>
         replaced(text, findIn(text, field), ({ type, start, end, token }) => {
           const each = { type, value: text.slice(start, end), keepsForm };
-          if (token && !(keepsForm && token.startsWith('<'))) return token;
+          if (token && !(keepsForm && token.startsWith('<'))) return inPlaceOf(text, { start, end }, token);
           if (token) each.type = /[A-Z]+/.exec(token)?.[0].toLowerCase() ?? '';
           wanted.set(keyOf(each), each);
-          return tokens?.get(keyOf(each)) ?? each.value;
+          return inPlaceOf(text, { start, end }, tokens?.get(keyOf(each)) ?? each.value);
         });
 
     const first = rewrite(pass());
@@ -156,4 +157,9 @@ export async function restore<T>(turn: Turn, rewrite: Rewrite<T>): Promise<{ val
     for (const [token, value] of Object.entries(values)) if (named.has(token)) restored.set(token, value);
   }
   return { value: rewrite((text) => text.replace(TOKEN, (token) => restored.get(token) ?? token)), restored };
+}
+
+/** A value with its tokens restored, if the policy has pseudonyms. */
+export async function restored<T>(turn: Turn, value: T): Promise<T> {
+  return turn.gate.policy.pseudonyms ? (await restore(turn, rewriteOf(value))).value : value;
 }

@@ -53,6 +53,12 @@ export class Refusal {
     return `Surety ${this.status} this call to ${this.tool}, and it did not run: ${this.reasons.join('; ')}. ${next}`;
   }
 
+  /** The same refusal, with its reasons as they may be shown. */
+  saying(reasons: readonly string[]): Refusal {
+    const decision = this.status === 'held' ? 'ask' : 'deny';
+    return new Refusal(this.tool, { decision, cause: this.cause, reasons }, this.#recorded);
+  }
+
   toString(): string {
     return this.message;
   }

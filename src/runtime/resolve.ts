@@ -1,8 +1,10 @@
 // Every file that a server might take some text to mean. The model, and so perhaps an attacker, wrote the text.
-import { lstatSync, readlinkSync, type Stats } from 'node:fs';
+import { lstatSync, readdirSync, readlinkSync, type Stats } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, normalize, parse, resolve, sep } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
+import { matches } from '../policy/patterns.ts';
+import { MAX_EXPANSION } from '../policy/shell/words.ts';
 
 const MAX_PATH_LENGTH = 4096;
 const MAX_NAME_LENGTH = 255;
@@ -102,4 +104,34 @@ export function pathsOf(text: string, roots: readonly string[]): { real: string[
     }
   }
   return { real, written };
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return []; // It is no folder, or one that a shell could not read either.
+  }
+}
+
+/** The paths, from any of some folders, that a shell may make of a pattern. Undefined if there are too many. */
+export function glob(folders: readonly string[], pattern: string): string[] | undefined {
+  let paths = [''];
+  const segments = pattern.split('/');
+  for (const [index, segment] of segments.entries()) {
+    const end = index < segments.length - 1 ? '/' : '';
+    paths = paths.flatMap((path) => {
+      if (!segment.includes('*')) return path + segment + end;
+      const names = folders.flatMap((folder) => namesIn(isAbsolute(path) ? path : child(folder, path)));
+      return [
+        ...new Set(
+          segment.startsWith('.') ? ['..', ...names] : names.filter((name) => !name.startsWith('.')),
+        ),
+      ]
+        .filter((name) => matches(segment, name))
+        .map((name) => path + name + end);
+    });
+    if (paths.length > MAX_EXPANSION) return undefined;
+  }
+  return paths;
 }

@@ -37,6 +37,8 @@ export interface Review {
   readonly reasons?: readonly string[];
   /** The destinations that `forConversation` would vouch for. */
   readonly unvouched?: readonly string[];
+  /** The id by which a framework knows the call. */
+  readonly toolCallId?: string;
   /** The tool's changed definition, which approving accepts. */
   readonly definition?: Json;
   /** A parked text's original, until it is upheld or taken. */

@@ -4,9 +4,9 @@ import { type Call, type Decision, decide, denial } from '../policy/decide.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
 import { codeOf } from './body.ts';
 import type { Files } from './files.ts';
-import { consult, type Particulars, type Reviewed } from './holding.ts';
+import { consult, isUnanswered, type Particulars, type Reviewed } from './holding.ts';
 import { type Report, record } from './incidents.ts';
-import { type Scope, share, stateOf } from './scope.ts';
+import { hashOf, type Scope, share, stateOf } from './scope.ts';
 
 /** A call that is ready to be decided. */
 export interface Request extends Particulars {
@@ -44,8 +44,9 @@ export function standsAlone({ limits }: Policy, { effect, rules, whenEmpty }: To
 }
 
 /** Decides a call and records the decision, in one serial step. If it `isAlone`, no other chain is read. */
-export function rule(page: Page, scope: Scope, request: Request, isAlone: boolean): Ruling {
+export function rule(page: Page, scope: Scope, given: Request, isAlone: boolean): Ruling {
   const { policy, stamp, books } = scope;
+  const request = bound(page, scope, given);
   const { decision, review, answer }: Reviewed = isAlone
     ? { decision: request.fault ?? decide(policy, stateOf(page, scope, true), request.call, page.now) }
     : judge(page, scope, request);
@@ -67,6 +68,8 @@ export function rule(page: Page, scope: Scope, request: Request, isAlone: boolea
       counted: decision.decision === 'allow' ? reserve(page, scope, decision) : undefined,
       review,
       answer,
+      id: request.id && hashOf(scope, request.id),
+      by: request.by && codeOf(request.by),
     },
     `{"args":${request.stored},"reasons":${books.body(decision.reasons)}}`,
   );
@@ -76,6 +79,20 @@ export function rule(page: Page, scope: Scope, request: Request, isAlone: boolea
     page.sync();
   }
   return { decision, runs, id: `${stamp.turn}.${n}`, n, review, request };
+}
+
+/** Whether {@link rule} would hold a call. It records nothing. */
+export function wouldHold(page: Page, scope: Scope, request: Request): boolean {
+  const { policy } = scope;
+  if (request.fault || policy.mode === 'observe') return false;
+  const { decision } = decide(policy, stateOf(page, scope), request.call, page.now);
+  return decision === 'ask' && isUnanswered(page, scope, request.call, bound(page, scope, request));
+}
+
+/** A framework will resume one call as often as it is asked to. */
+function bound(page: Page, scope: Scope, request: Request): Request {
+  const review = request.id && page.state(scope.conversation).calls.get(hashOf(scope, request.id))?.review;
+  return review ? { ...request, review } : request;
 }
 
 function judge(page: Page, scope: Scope, request: Request): Reviewed {

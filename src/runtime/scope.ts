@@ -33,11 +33,11 @@ export function hashOf({ books, stamp }: Desk, key: string): string {
   return books.hash(`destination\n${stamp.agent}\n${stamp.conversation}\n${key}`);
 }
 
-/** Vouches for destinations, or notes the links that a result gave, or the contact details that a stranger may see. */
+/** Vouches for destinations, or notes the links that a result gave, the contact details that a stranger may see, or history. */
 export function vouch(
   page: Page,
   desk: Desk,
-  as: 'vouched' | 'links' | 'contacts',
+  as: 'vouched' | 'links' | 'contacts' | 'seen',
   keys: readonly string[],
   until?: number,
 ): void {

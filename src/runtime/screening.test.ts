@@ -195,6 +195,35 @@ describe('on the way out', () => {
     expect(answer).toBe(`${CARD} or [CARD]`);
   });
 
+  test('a field is masked whole where its name says what it is', async () => {
+    const { surety } = await office();
+    expect(
+      await surety.turn({ user: 'stranger' }, () => ({
+        password: 'correct horse battery',
+        phone: 2025550143,
+        count: 2025550143,
+      })),
+    ).toEqual({
+      password: '[SECRET]',
+      phone: '[PHONE]',
+      count: 2025550143,
+    });
+  });
+
+  test('a refusal that a turn returns is masked, and is still a refusal', async () => {
+    const { surety, tools } = await office();
+    const held = await surety.turn({ user: 'stranger' }, () =>
+      tools.send_email({ to: 'kit@elsewhere.test' }),
+    );
+    expect([isRefusal(held), held.message]).toEqual([true, expect.stringContaining('`[EMAIL]`')]);
+  });
+
+  test('a stream that a turn returns is screened', async () => {
+    const { surety } = await office();
+    const stream = await surety.turn({}, () => ReadableStream.from([`Pay with ${CARD}`]));
+    expect(await new Response(stream.pipeThrough(new TextEncoderStream())).text()).toBe('Pay with [CARD]');
+  });
+
   test('a turn stays open until its stream ends, and records what was delivered', async () => {
     const { surety, tools, owner } = await office();
     async function* model() {
@@ -230,6 +259,16 @@ describe('pseudonyms', () => {
       expect(held.message).toContain('nobody vouched for `<EMAIL_2>`');
     });
     expect(ran.map(([, { to, text }]) => to ?? text)).toEqual(['it@acme.example', '<EMAIL_1>']);
+  });
+
+  test('a memory holds the value, and each conversation reads its own token for it', async () => {
+    const { surety } = await office({ pseudonyms });
+    const memory = await surety.memory();
+    await surety.turn({}, async () => memory.write('who', (await surety.govern(people).read_ticket()).text));
+    await surety.turn({}, async (turn) => {
+      expect(await memory.read('who')).toBe('Ask <EMAIL_1>');
+      expect((await turn.screen('<EMAIL_1>')).answer).toBe('kit@elsewhere.test');
+    });
   });
 
   test('a token lasts for its conversation, in any process, and no other resolves it', async () => {

@@ -55,7 +55,10 @@ export function findingsIn(guards: Guards, kind: Kind, value: unknown, place: Pl
   if (guards.modes[kind] === 'off') return found;
   try {
     mapTexts(value, (text, field) => {
-      const findings = findingsOf(guards, kind, kind === 'injection' ? text : contextOf(field) + text, place);
+      const findings =
+        kind === 'injection'
+          ? findingsOf(guards, kind, text, place)
+          : findingsOf(guards, kind, contextOf(field) + text, { ...place, field });
       if (findings.length > 0) found.set(text, findings);
       return text;
     });

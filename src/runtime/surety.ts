@@ -14,13 +14,15 @@ import { type GovernOptions, refuse, runCall } from './calling.ts';
 import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
 import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
 import { Gate } from './gate.ts';
+import { HostedTurn, type HostOptions } from './hosted.ts';
 import { loadPolicy } from './load.ts';
 import { Memory } from './memory.ts';
+import type { Prompt } from './opening.ts';
 import { Places } from './places.ts';
 import { Quiet } from './quiet.ts';
 import { Refusal } from './refusal.ts';
 import { findReview, takeReleased } from './reviews.ts';
-import { type Prompt, Turn } from './turn.ts';
+import { Turn } from './turn.ts';
 
 /** How to open Surety for one agent. */
 export interface SuretyOptions extends HomeOptions {
@@ -145,6 +147,19 @@ export class Surety {
     return this.#within(turn, async (context) => {
       if (history.length > 0) await turn.history(history);
       return context.deliverable(await work(context.handle(id)));
+    });
+  }
+
+  /** Starts a turn whose loop a framework runs. Adapters are built on this. While Surety is off, there is none. */
+  host(options: HostOptions = {}): HostedTurn | undefined {
+    checkTurn(options);
+    const gate = this.#live?.gate;
+    if (!gate) return undefined;
+    const turn = new Turn(gate, { conversation: options.conversation, parent: contexts.getStore()?.turn });
+    const context = this.#watch(new Context(turn));
+    return new HostedTurn(context, options, {
+      using: (work) => this.#using(context, work),
+      closing: this.#closing.signal,
     });
   }
 

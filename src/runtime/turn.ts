@@ -1,5 +1,5 @@
 // The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
-import type { Labels } from '../formats/entry.ts';
+import type { Labels, Tokens } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { isObject } from '../formats/json.ts';
 import type { Channel } from '../guards/finding.ts';
@@ -8,27 +8,18 @@ import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { denial } from '../policy/decide.ts';
 import { CLEAN, joined } from '../policy/labels.ts';
-import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
-import { contactsIn, Reader } from './audience.ts';
+import { MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
+import { Reader } from './audience.ts';
 import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
 import { dismissals } from './incidents.ts';
+import { type Prompt, recordOpening } from './opening.ts';
 import { Refusal } from './refusal.ts';
 import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
-import { inherit, type Scope, share, vouch } from './scope.ts';
+import { hashOf, inherit, type Scope, share, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
 import { linksGiven } from './sources.ts';
-
-/** What starts a turn. */
-export interface Prompt {
-  /** The user's own words. An owner's vouch for the destinations that they name. */
-  readonly message?: string;
-  /** Who wrote the message. The default is the policy's `user`. */
-  readonly user?: 'owner' | 'stranger';
-  /** Destinations that the application's code vouches for, for the rest of the conversation. */
-  readonly vouch?: readonly string[];
-}
 
 /** Where a turn stands. */
 export interface Setting {
@@ -93,6 +84,16 @@ export class Turn {
     };
   }
 
+  /** Goes on with the conversation's latest open turn, which an earlier process began. False if it has never had one. */
+  async join(): Promise<boolean> {
+    const { hasBegun, id } = await this.gate.books.step([this.#chain], (page) => {
+      const { hasBegun, turns } = page.state(this.#chain);
+      return { hasBegun, id: [...turns.keys()].at(-1) };
+    });
+    if (id) this.#open = Promise.resolve({ ...this.#scopeOf(id), screened: { labels: CLEAN } });
+    return hasBegun;
+  }
+
   /** Records and screens earlier messages that Surety did not see. Only a tool's are held to be free of orders. */
   async history(messages: readonly unknown[]): Promise<void> {
     const isResult = (message: unknown): boolean =>
@@ -126,12 +127,16 @@ export class Turn {
   }
 
   /** Decides a held call again, once its review has been answered. Its paths are resolved afresh. */
-  retry({ request: { call, exact, definition }, review }: Ruling): Promise<Ruling> {
-    return this.call(this.gate.prepare(call.tool, call.args, { exact, definition, review }));
+  retry({ request: { call, exact, definition, id }, review }: Ruling): Promise<Ruling> {
+    return this.call(this.gate.prepare(call.tool, call.args, { exact, definition, review, id }));
   }
 
   /** Screens and records how a call ended. What it gave must not reach the model until this resolves. */
-  async result({ request, n }: Ruling, outcome: Outcome, value?: unknown): Promise<void> {
+  async result(
+    { request, n }: Pick<Ruling, 'request' | 'n'>,
+    outcome: Outcome,
+    value?: unknown,
+  ): Promise<void> {
     const { policy, books, guards } = this.gate;
     const { labels: declared, name } = policy.tool(request.call.tool);
     const stored = books.body(value);
@@ -144,7 +149,8 @@ export class Turn {
 
     await this.#admit(screening, request.files.chains, true, (page, scope, added) => {
       const labels = request.files.over(page, joined(declared, added));
-      const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels } as const;
+      const id = request.id && hashOf(scope, request.id);
+      const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels, id } as const;
       page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
       if (links.length > 0) vouch(page, scope, 'links', links);
     });
@@ -159,16 +165,28 @@ export class Turn {
     labels: Labels,
     content?: unknown,
     channel: Channel | null = 'tool_result',
+    ungoverned?: true,
   ): Promise<Screened> {
     const body = content === undefined ? undefined : this.gate.books.body({ content });
     const screening = channel ? screenIn(this.gate.guards, content, { channel, source }) : undefined;
-    if (body && channel && !this.#setting.blind) this.audience.links.add(body);
+    if (body && channel && !this.#setting.blind)
+      this.audience.links.add(`[${JSON.stringify(source)},${body}]`);
 
     return this.#admit(screening, [], false, (page, scope, added) => {
-      const codes = { type: 'input', source: codeOf(source), labels: joined(labels, added) } as const;
+      const codes = {
+        type: 'input',
+        source: codeOf(source),
+        labels: joined(labels, added),
+        ungoverned,
+      } as const;
       if (body === undefined) inherit(page, scope, codes.source, codes.labels);
       else page.append(scope.conversation, scope.stamp, codes, body);
     });
+  }
+
+  /** Records a tool that ran with no decision, as a provider's do. */
+  async ungoverned(tool: string, content: unknown): Promise<void> {
+    await this.input(tool, this.gate.policy.tool(tool).labels, content ?? null, 'tool_result', true);
   }
 
   /** Screens something that the model reads as it is. It leaves an entry only if something is found. */
@@ -181,7 +199,11 @@ export class Turn {
   }
 
   /** Ends the turn, if one is open. */
-  async seal(outcome: 'ok' | 'error' | 'refused' = 'ok', answer?: unknown): Promise<void> {
+  async seal(
+    outcome: 'ok' | 'error' | 'refused' | 'cut' = 'ok',
+    answer?: unknown,
+    tokens?: Tokens,
+  ): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
     const scope = await open?.catch(() => undefined);
@@ -189,7 +211,8 @@ export class Turn {
 
     const body = answer === undefined ? undefined : this.gate.books.body({ answer });
     await this.gate.books.step([this.#chain], (page) => {
-      if (isOpen(page, scope)) page.append(scope.conversation, scope.stamp, { type: 'seal', outcome }, body);
+      if (isOpen(page, scope))
+        page.append(scope.conversation, scope.stamp, { type: 'seal', outcome, tokens }, body);
     });
   }
 
@@ -271,26 +294,29 @@ export class Turn {
     return open;
   }
 
-  async #record(
-    { message, user = this.gate.policy.user, vouch: vouched = [] }: Prompt,
-    screening?: Screening,
-  ): Promise<Begun> {
+  #scopeOf(turn: string): Scope {
     const { policy, books, agent } = this.gate;
-    const { parent, blind = false } = this.#setting;
     const stamp = {
       agent: policy.agent,
       conversation: this.conversation,
-      turn: books.random(ID_BYTES),
+      turn,
       mode: policy.mode === 'observe' ? 'observe' : 'enforce',
       record: policy.record === 'digests' ? 'digests' : undefined,
     } as const;
-    const scope = { policy, books, agent, stamp, blind, conversation: this.#chain };
+    return { policy, books, agent, stamp, blind: this.#setting.blind, conversation: this.#chain };
+  }
 
-    // A sub-agent's message was written by a model, whoever the policy's user is.
-    const words = parent ? '' : (message ?? '');
-    const own = { untrusted: blind || user !== 'owner', data: policy.prompt };
-    const labels = joined(own, parent ? await parent.#labels() : CLEAN);
-    const from = parent && (await parent.#open?.catch(() => undefined))?.stamp.turn;
+  async #record(
+    { message, user = this.gate.policy.user, vouch }: Prompt,
+    screening?: Screening,
+  ): Promise<Begun> {
+    const { books, agent } = this.gate;
+    const { parent } = this.#setting;
+    const scope = this.#scopeOf(books.random(ID_BYTES));
+    const above = parent && {
+      labels: await parent.#labels(),
+      turn: (await parent.#open?.catch(() => undefined))?.stamp.turn,
+    };
     const body = message === undefined ? undefined : books.body({ message });
     this.audience.isStranger ||= user !== 'owner';
     if (body && !parent) this.audience.links.add(body);
@@ -298,15 +324,7 @@ export class Turn {
     const screened = await books.step(
       screening ? [this.#chain, agent, dismissals] : [this.#chain],
       (page) => {
-        page.append(scope.conversation, stamp, { type: 'turn', labels, parent: from }, body);
-        const recorded = recordIn(page, scope, screening);
-        inherit(page, scope, 'the prompt', recorded.labels);
-
-        // A message that may have been pasted from an attacker vouches for nothing.
-        const named = user === 'owner' && !recorded.review ? keysInMessage(words) : [];
-        vouch(page, scope, 'vouched', vouched.flatMap(keysOf).concat(named));
-        if (user !== 'owner')
-          vouch(page, scope, 'contacts', contactsIn(words, vouched).slice(0, MAX_VOUCHED_WORDS));
+        const recorded = recordOpening(page, scope, { message, user, vouch, body, screening, parent: above });
         this.audience.follow(scope, page.state(this.#chain));
         return recorded;
       },

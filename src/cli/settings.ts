@@ -1,0 +1,59 @@
+// Editing another program's JSON settings. All that is not edited stays as it was written, comments too.
+import { mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { demand } from '../formats/errors.ts';
+import { isObject, type JsonObject } from '../formats/json.ts';
+import { readIfPresent } from '../ledger/files.ts';
+
+/** A settings file. */
+export class Settings {
+  readonly #file: string;
+  readonly #original: string | undefined;
+  readonly #mark: string;
+  #text: string;
+
+  constructor(file: string) {
+    this.#file = file;
+    this.#original = readIfPresent(file);
+    const [, mark = '', text = ''] = /^(\ufeff?)(.*)$/s.exec(this.#original ?? '') ?? [];
+    demand(!/[\0\ufffd]/.test(text), `\`${file}\` is not UTF-8 text`);
+    this.#mark = mark;
+    this.#text = text.trim() === '' ? '{}\n' : text;
+  }
+
+  get value(): JsonObject {
+    const errors: ParseError[] = [];
+    const value: unknown = parse(this.#text, errors, { allowTrailingComma: true });
+    const [{ error, offset } = { error: undefined, offset: 0 }] = errors;
+    const line = this.#text.slice(0, offset).split(/\r\n?|\n/).length;
+    demand(
+      error === undefined,
+      `${this.#file}:${line}: this is not JSON (${error && printParseErrorCode(error)}), so it was not changed`,
+    );
+    demand(isObject(value), `\`${this.#file}\` does not hold an object, so it was not changed`);
+    return value as JsonObject;
+  }
+
+  /** Sets what is at a path, or with `undefined` removes it. `-1` appends to a list. */
+  set(path: JSONPath, value: unknown): void {
+    const indent = /^[ \t]+(?=")/m.exec(this.#text)?.[0] ?? '  ';
+    const formattingOptions = {
+      insertSpaces: !indent.includes('\t'),
+      tabSize: indent.length,
+      keepLines: false,
+    };
+    this.#text = applyEdits(this.#text, modify(this.#text, path, value, { formattingOptions }));
+  }
+
+  /** Replaces the file in one step, through any link, and with the permissions that it had. */
+  save(): void {
+    const text = this.#mark + this.#text;
+    if (text === (this.#original ?? '{}\n')) return;
+    mkdirSync(dirname(this.#file), { recursive: true });
+    const file = this.#original === undefined ? this.#file : realpathSync(this.#file);
+    const draft = `${file}.${process.pid}.tmp`;
+    writeFileSync(draft, text, { mode: statSync(file, { throwIfNoEntry: false })?.mode, flush: true });
+    renameSync(draft, file);
+  }
+}

@@ -1,0 +1,260 @@
+// A turn whose loop a framework runs. An adapter tells it what goes to the model, what comes back, and what is called.
+import type { Tokens } from '../formats/entry.ts';
+import { parsedJson } from '../formats/json.ts';
+import { digestOf } from '../guards/pins.ts';
+import { AnswerStream, screenAnswer } from './answer.ts';
+import { type GovernOptions, prepareCall, runCall } from './calling.ts';
+import type { Context } from './context.ts';
+import { dismissals } from './incidents.ts';
+import type { Prompt } from './opening.ts';
+import { isRefusal, RefusalError } from './refusal.ts';
+import { type Request, rule, wouldHold } from './ruling.ts';
+import { hashOf, vouch } from './scope.ts';
+
+/** How a framework's run is governed. */
+export interface HostOptions extends Omit<Prompt, 'message'>, Pick<GovernOptions, 'wait'> {
+  /** The conversation to go on with, in any process. Your server chooses it. The default is a new one. */
+  readonly conversation?: string;
+  /** Pauses the run at a held call, in the framework's own way. The default is to tell the model that it was held. */
+  readonly pause?: boolean;
+}
+
+/** One thing in a model's context: a message's text, an attachment, a call or a result. */
+export interface Piece {
+  readonly role: 'user' | 'assistant' | 'tool';
+  readonly content: unknown;
+  /** For a result: its call. */
+  readonly of?: Pick<HostedCall, 'tool' | 'id'>;
+}
+
+/** A call that a framework is about to make. */
+export interface HostedCall {
+  readonly tool: string;
+  readonly args: unknown;
+  /** The framework's id for it. */
+  readonly id?: string;
+}
+
+/** What keeps a hosted turn open while it works, and what ends its waits. */
+export interface Host {
+  using<T>(work: () => Promise<T>): Promise<T>;
+  readonly closing: AbortSignal;
+}
+
+/** The piece that stands for a call. */
+export function pieceOfCall(tool: string, args: unknown): Piece {
+  return { role: 'assistant', content: [tool, typeof args === 'string' ? (parsedJson(args) ?? args) : args] };
+}
+
+/** Frameworks turn results into JSON text and back, and trim texts. */
+function keyOf({ role, content }: Piece): string {
+  const value = typeof content === 'string' ? (parsedJson(content) ?? content.trim()) : content;
+  return `${role}\n${digestOf([value])}`;
+}
+
+/** One run of a framework's agent. */
+export class HostedTurn {
+  readonly #context: Context;
+  readonly #options: HostOptions;
+  readonly #host: Host;
+  /** The keys of the pieces that are accounted for, and those of them that the ledger does not have yet. */
+  readonly #seen = new Set<string>();
+  readonly #unwritten: string[] = [];
+  /** The ids of the calls whose results have been recorded. */
+  readonly #answered = new Set<string | undefined>();
+  readonly #tokens = { input: 0, output: 0 };
+  #begun: Promise<void> | undefined;
+  #hasPrompted = false;
+  #said: string[] = [];
+
+  /** Use `surety.host`. */
+  constructor(context: Context, options: HostOptions, host: Host) {
+    this.#context = context;
+    this.#options = options;
+    this.#host = host;
+  }
+
+  /** Whether the run is to pause at a held call. */
+  get pauses(): boolean {
+    return this.#options.pause === true;
+  }
+
+  /** Whether the model has not been asked yet, so that any call is one from a run that was paused. */
+  get isResuming(): boolean {
+    return !this.#hasPrompted;
+  }
+
+  /** Takes all that the model is about to read, but for its instructions. `message` is what the user wrote last, if that ends it. */
+  prompt(pieces: readonly Piece[], message: readonly Piece[] = []): Promise<void> {
+    return this.#host.using(async () => {
+      const isFirst = !this.#hasPrompted;
+      this.#hasPrompted = true;
+      this.#said = [];
+      const own = this.#begun ? [] : message;
+      const texts = own.flatMap(({ content }) => (typeof content === 'string' ? content : []));
+      await this.#begin(own.length > 0 ? texts.join('\n') : undefined);
+
+      const { turn } = this.#context;
+      if (texts.length < own.length)
+        await turn.input('an attachment', { untrusted: true, data: turn.gate.policy.prompt });
+      for (const piece of own) this.#note(piece);
+
+      const history: Piece[] = [];
+      for (const piece of await this.#unseen([...pieces, ...message])) {
+        if (piece.of?.id !== undefined && this.#answered.has(piece.of.id)) continue;
+        if (isFirst || piece.role === 'user') history.push(piece);
+        else if (piece.of) await turn.ungoverned(piece.of.tool, piece.content);
+      }
+      if (history.length > 0) await turn.history(history.map(({ role, content }) => ({ role, content })));
+    });
+  }
+
+  /** A text of the model's, as it may be delivered. */
+  async say(text: string): Promise<string> {
+    const delivered = await this.screen(text);
+    this.#delivered(delivered);
+    return delivered;
+  }
+
+  /** The same for a text that streams. */
+  saying(): AnswerStream {
+    return new AnswerStream(this.#context.turn, (delivered) => this.#delivered(delivered));
+  }
+
+  /** A structured answer, as it may be delivered. */
+  screen<T>(answer: T): Promise<T> {
+    return this.#host.using(async () => (await screenAnswer(this.#context.turn, answer)).answer);
+  }
+
+  /** Takes the rest of what the model gave, and what it used. */
+  replied(pieces: readonly Piece[], { input = 0, output = 0 }: Partial<Tokens> = {}): Promise<void> {
+    this.#tokens.input += input;
+    this.#tokens.output += output;
+    for (const piece of pieces) this.#note(piece);
+    return this.#host.using(() => this.#write());
+  }
+
+  /** Records a tool that the provider or the client runs, and labels the conversation with what it may give. */
+  ungoverned({ tool, id }: Pick<HostedCall, 'tool' | 'id'>, content: unknown): Promise<void> {
+    this.#answered.add(id);
+    this.#note({ role: 'tool', content });
+    return this.#host.using(() => this.#context.turn.ungoverned(tool, content));
+  }
+
+  /** Whether to pause for a call. If so it is recorded as held, and otherwise nothing is: it is decided when it is made. */
+  async holds(call: HostedCall): Promise<boolean> {
+    if (!this.pauses) return false;
+    return this.#host.using(async () => {
+      const { turn } = this.#context;
+      await this.#before(call);
+      const { request } = await prepareCall(turn, this.#request(call));
+      const ruling = await turn.step(
+        (page, scope) => (wouldHold(page, scope, request) ? rule(page, scope, request, false) : undefined),
+        [turn.gate.agent, dismissals, ...request.files.chains],
+      );
+      return ruling?.decision.decision === 'ask';
+    });
+  }
+
+  /** Decides a call, and runs it if it may. It gives its result, or a `Refusal`. */
+  call(call: HostedCall, run: (args: unknown) => unknown): Promise<unknown> {
+    return this.#host.using(async () => {
+      await this.#before(call);
+      const request = this.#request(call);
+      // A schema's own types, such as dates, would not survive the copy that was judged.
+      const judged = (args: unknown): unknown => run(args === request.call.args ? call.args : args);
+      try {
+        const result = await runCall(
+          this.#context,
+          request,
+          judged,
+          { wait: this.#options.wait },
+          this.#host.closing,
+        );
+        this.#note({ role: 'tool', content: isRefusal(result) ? result.message : result });
+        return result;
+      } finally {
+        this.#answered.add(call.id);
+      }
+    });
+  }
+
+  /** Ends the turn. With an error, it is that which is recorded. */
+  async seal(...failure: [error?: unknown]): Promise<void> {
+    await this.#write();
+    const tokens = { ...this.#tokens };
+    Object.assign(this.#tokens, { input: 0, output: 0 });
+    const said = this.#said.join('') || undefined;
+    await this.#context.seal(failure.length > 0 ? 'error' : 'ok', failure[0] ?? said, tokens);
+    await this.#context.quiet?.seal();
+  }
+
+  /** Runs `work`, and then ends the turn. The work's own error is the one to report. */
+  async around<T>(work: () => PromiseLike<T>): Promise<T> {
+    let result: T;
+    try {
+      result = await work();
+    } catch (error) {
+      await this.seal(error).catch(() => {});
+      throw error;
+    }
+    await this.seal();
+    return result;
+  }
+
+  #begin(message?: string): Promise<void> {
+    const { user, vouch } = this.#options;
+    this.#begun ??= this.#context.turn.begin({ message, user, vouch }).then(({ refusal }) => {
+      if (refusal) throw new RefusalError(refusal);
+    });
+    return this.#begun;
+  }
+
+  /** A call that comes before any prompt is from a run that was resumed, whose state a browser may have written. */
+  async #before({ tool, args }: HostedCall): Promise<void> {
+    await this.#begin();
+    const piece = pieceOfCall(tool, args);
+    if (this.#hasPrompted) this.#note(piece);
+    else if ((await this.#unseen([piece])).length > 0) await this.#context.turn.history([piece]);
+  }
+
+  #request({ tool, args, id }: HostedCall): Request {
+    // Some providers number their calls from zero in each answer.
+    return this.#context.turn.gate.prepare(tool, args ?? {}, {
+      id: id && digestOf([id, tool, args]),
+      hostId: id,
+    });
+  }
+
+  /** The pieces that this conversation has not recorded. They count as seen from here on. */
+  async #unseen(pieces: readonly Piece[]): Promise<Piece[]> {
+    const keyed = pieces
+      .map((piece) => ({ piece, key: keyOf(piece) }))
+      .filter(({ key }) => !this.#seen.has(key));
+    if (keyed.length === 0) return [];
+    const unseen = await this.#context.turn.step((page, scope) => {
+      const { seen } = page.state(scope.conversation);
+      return keyed.filter(({ key }) => !seen.has(hashOf(scope, key)));
+    }, []);
+
+    for (const { key } of keyed) this.#seen.add(key);
+    for (const { key } of unseen) this.#unwritten.push(key);
+    return unseen.map(({ piece }) => piece);
+  }
+
+  #delivered(text: string): void {
+    this.#said.push(text);
+    this.#note({ role: 'assistant', content: text });
+  }
+
+  #note(piece: Piece): void {
+    const key = keyOf(piece);
+    if (!this.#seen.has(key)) this.#unwritten.push(key);
+    this.#seen.add(key);
+  }
+
+  async #write(): Promise<void> {
+    const keys = this.#unwritten.splice(0);
+    if (keys.length > 0) await this.#context.turn.step((page, scope) => vouch(page, scope, 'seen', keys), []);
+  }
+}

@@ -1,0 +1,45 @@
+// The first entries of a turn: its prompt, what that was screened as, and what it vouches for.
+import type { Labels } from '../formats/entry.ts';
+import type { Page } from '../ledger/batch.ts';
+import { joined } from '../policy/labels.ts';
+import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
+import { contactsIn } from './audience.ts';
+import { inherit, type Scope, vouch } from './scope.ts';
+import { recordIn, type Screened, type Screening } from './screening.ts';
+
+/** What starts a turn. */
+export interface Prompt {
+  /** The user's own words. An owner's vouch for the destinations that they name. */
+  readonly message?: string;
+  /** Who wrote the message. The default is the policy's `user`. */
+  readonly user?: 'owner' | 'stranger';
+  /** Destinations that the application's code vouches for, for the rest of the conversation. */
+  readonly vouch?: readonly string[];
+}
+
+/** A prompt that is ready to be recorded. */
+export interface Opening extends Prompt {
+  readonly body: string | undefined;
+  readonly screening: Screening | undefined;
+  /** For a sub-agent: its parent's labels and turn. */
+  readonly parent: { readonly labels: Labels; readonly turn: string | undefined } | undefined;
+}
+
+/** Records the start of a turn. */
+export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
+  const { message = '', user, vouch: vouched = [], body, screening, parent } = opening;
+  const own = { untrusted: scope.blind === true || user !== 'owner', data: scope.policy.prompt };
+  const labels = parent ? joined(own, parent.labels) : own;
+  page.append(scope.conversation, scope.stamp, { type: 'turn', labels, parent: parent?.turn }, body);
+
+  const recorded = recordIn(page, scope, screening);
+  inherit(page, scope, 'the prompt', recorded.labels);
+
+  // A sub-agent's message was written by a model, and one that is flagged may have been pasted from an attacker.
+  const words = parent ? '' : message;
+  const named = user === 'owner' && !recorded.review ? keysInMessage(words) : [];
+  vouch(page, scope, 'vouched', vouched.flatMap(keysOf).concat(named));
+  if (user !== 'owner')
+    vouch(page, scope, 'contacts', contactsIn(words, vouched).slice(0, MAX_VOUCHED_WORDS));
+  return recorded;
+}
