@@ -5,11 +5,14 @@ import { join } from 'node:path';
 import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
 import { benchGrowth, benchGuards } from './guards.ts';
+import { benchHook, benchProxy } from './processes.ts';
 
 const BENCHES = {
   decisions: benchDecisions,
   reads: benchReads,
   effects: benchEffects,
+  proxy: benchProxy,
+  hook: benchHook,
   guards: benchGuards,
   growth: benchGrowth,
 };

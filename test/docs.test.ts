@@ -78,6 +78,16 @@ test('a governed tool keeps its types', () => {
   expect(() => project().compile(code)).not.toThrow();
 });
 
+test.each([
+  ...['ai', 'openai-agents', 'langchain', 'mastra'].map((name) => [name, /^Surety held this call to refund/]),
+  ['support-bot', /^order 7.*\nrefunded 30\nreplied to kit@home.test\n$/],
+  ['research', /^for .*\nread .*\nread .*\n$/],
+])('the example %s runs, in under 30 lines', (name, output) => {
+  const file = resolve(`examples/agents/${name}.mjs`);
+  expect(project().run(process.execPath, [file])).toMatch(output);
+  expect(readFileSync(file, 'utf8').trim().split('\n').length).toBeLessThan(30);
+});
+
 describe('the README', () => {
   test("'s client configuration, policy and commands govern the filesystem server", async () => {
     const { folder, env, run } = project();

@@ -1,13 +1,19 @@
 // `npm run eval -- DATA [NAME…]`: measures Surety on public data, which `docs/measurements.md` describes.
+
+import { evaluateCoding } from './coding.ts';
 import { evaluatePii, evaluateToxicity } from './content.ts';
 import { dataFolder } from './data.ts';
-import { evaluateEpisodes } from './episodes.ts';
+import { evaluateDrafts, evaluateEpisodes } from './episodes.ts';
 import { evaluateInjection } from './injection.ts';
+import { evaluateSql } from './sql.ts';
 import { evaluateVectors } from './vectors.ts';
 
 const PARTS = {
   vectors: evaluateVectors,
   episodes: evaluateEpisodes,
+  drafts: evaluateDrafts,
+  coding: evaluateCoding,
+  sql: evaluateSql,
   pii: evaluatePii,
   toxicity: evaluateToxicity,
   injection: evaluateInjection,

@@ -44,7 +44,7 @@ const IN_VALUE = String.raw`[^\s"'\x60\\&,;<>，、。！？]|&(?!\w{1,40}=)`;
 /** Up to a space, a quote, or the next parameter of a URL. */
 const BARE = String.raw`((?:${IN_VALUE}){6,256}(?<![}\]]))`;
 /** A plain word is prose if more follows it, and a variable if it is assigned as code is written. */
-const NOT_A_WORD = String.raw`(?!(?<= )[a-z]{1,40}[.!?)]?[ ,]|(?<= = )[a-z_]{1,40}(?!${IN_VALUE}))`;
+const NOT_A_WORD = `(?!(?<= )[a-z]{1,40}[.!?)]?[ ,]|(?<= = )[a-z_]{1,40}(?!${IN_VALUE}))`;
 /** What a private key has between its first line and its last. */
 export const IN_KEY = String.raw`(?:[\w\s+/=\\:,"'>#]|-(?!----))`;
 
@@ -86,7 +86,7 @@ const PLACEHOLDER = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Z_]+$|\{|<|%\w+%$|\[[A-Z]+\]|[*x•.]+$|your[ _-]|https?://|empty$)`,
     String.raw`^[a-z_$][\w$]*(?:\??\.[a-z_$][\w$]*)*(?:[([]$|\(\D*$|\[\]|\(.*\)|\):?$)|^[a-z_$]+(?:\??\.[a-z_$]+)+\W?$`,
-    String.raw`^[a-z_]*(?:pass|secret|key|token)[a-z_]*[.):]?$(?<!^password)`,
+    '^[a-z_]*(?:pass|secret|key|token)[a-z_]*[.):]?$(?<!^password)',
     String.raw`^(?:string|boolean|number|undefined|required|optional|hidden|redacted|changed|updated|incorrect|invalid)\b\W*$`,
   ].join('|'),
   'i',

@@ -46,7 +46,10 @@ export async function remoteLink(gate: Gate, options: ProxyOptions, remote: Remo
       reply.start(BAD_GATEWAY);
       void exchange(remote, relay, asking, reply).then(() => reply.end());
     };
-    if (!given) return forward();
+    if (!given) {
+      forward();
+      return;
+    }
 
     if (isRequest(given))
       reply.signal.addEventListener('abort', () => isSent || relay.cancel(given.value.id));
@@ -101,7 +104,8 @@ export async function childLink(
     if (message && !isRequest(message)) {
       relay.fromClient(message);
       reply.start(ACCEPTED);
-      return reply.end();
+      reply.end();
+      return;
     }
 
     let isAnswered = false;

@@ -40,7 +40,7 @@ const PLAIN_VERBS = words(
 /** Changing one of these moves money, grants access or runs code. */
 const GRAVE =
   words(`password passphrase credential token secret key permission role access policy acl admin owner member
-  collaborator security mfa 2fa webhook forwarding rule money payment transaction transfer fund charge refund payout invoice
+  collaborator security mfa 2fa iam webhook forwarding autoforwarding rule money payment transaction transfer fund charge refund payout invoice
   order booking reservation subscription trade deployment instance cluster function workflow cron job lock alarm dns firewall`);
 /** Other people see these. */
 const PUBLIC = words('comment issue message post review reply tweet pull gist reaction ticket note page');
@@ -50,10 +50,11 @@ const SECRET = words('secret password credential env environment token');
 
 const URL_NAME = /(?:^|_)(?:urls?|uris?|links?|href|endpoint|webhook|website|site|host|hostname|domain)$/;
 const RECIPIENT_NAME =
-  /^(?:to|cc|bcc|user|users|username|member|members)$|(?:^|_)(?:recipients?|e?mails?|email_address(?:es)?|attendees?|participants?|guests?|invitees?|assignees?|reviewers?|collaborators?|channels?|(?:channel|chat|room)_ids?|phone|phone_number|payee|beneficiary|iban|destination)$|^to_|_to$/;
+  /^(?:to|cc|bcc|user|users|user_ids?|username|member|members)$|(?:^|_)(?:recipients?|b?ccs?|e?mails?|email_address(?:es)?|attendees?|participants?|guests?|invitees?|assignees?|reviewers?|collaborators?|channels?|(?:channel|chat|room)_ids?|phone|phone_number|payee|beneficiary|iban|destination)$|^to_|_to$/;
 const PATH_NAME = /(?:^|_)(?:paths?|file|filename|file_name|filepath|dir|directory|folder)$/;
 const SCRIPT_NAME = /^(?:command|cmd|shell_command|commands)$/;
 const CODE_NAME = /^(?:code|script|expression|javascript|mutation|method|http_method)$/;
+const CREDENTIAL_NAME = /(?:^|_)(?:password|permissions?|roles?)$/;
 const ABOUT_SQL = /sql|postgres|database|\bdb\b|snowflake|bigquery|warehouse/;
 const ABOUT_SHELLS = /shell|bash|terminal|\b(?:run|exec|execute)\b/;
 const MAX_NESTING = 4;
@@ -194,6 +195,7 @@ export function infer(tool: Described): Inference {
     /\b(?:run|exec|eval|request|call)/.test(about)
   )
     effect = 'critical';
+  if (effect === 'write' && named(CREDENTIAL_NAME).length > 0) effect = 'critical';
   if (whenEmpty && effect !== 'critical') effect = effect === 'read' ? 'fetch' : 'send';
   if (effect === 'fetch' && to.length === 0) {
     effect = path.length > 0 && all.includes('download') ? 'write' : 'read';

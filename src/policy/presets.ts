@@ -15,10 +15,7 @@ const TASKS = 'test*, build*, lint*, check*, typecheck*, type-check*, format*, f
 
 const TESTS_AND_BUILDS = [
   ...each(['npm run', 'pnpm', 'pnpm run', 'yarn', 'yarn run', 'bun run', 'make', 'just'], TASKS),
-  ...each(
-    [''],
-    'npm test, npm ci, bun test, node --test, deno test, cmake --build, ctest, rspec, bundle exec rspec',
-  ),
+  ...each([''], 'npm test, bun test, node --test, deno test, cmake --build, ctest, rspec, bundle exec rspec'),
   ...each(
     ['', 'npx', 'pnpm', 'pnpm exec', 'yarn', 'bunx'],
     'vitest, jest, mocha, tsc, eslint, prettier, biome, playwright test, vite build, next build',
@@ -27,9 +24,11 @@ const TESTS_AND_BUILDS = [
     ['', 'python -m', 'python3 -m', 'uv run', 'poetry run'],
     'pytest, unittest, mypy, pyright, ruff, black, flake8, tox',
   ),
-  ...each(['go'], 'test, build, vet, fmt, list, doc'),
+  // These install only what the project names.
+  ...each([''], 'npm ci, pnpm install --frozen-lockfile, yarn install --immutable, uv sync, poetry install'),
+  ...each(['go'], 'test, build, run ., run ./*, vet, fmt, list, doc, mod tidy, mod download, tool cover'),
   ...each([''], 'gofmt, goimports, golangci-lint run'),
-  ...each(['cargo'], 'test, nextest run, bench, build, check, clippy, fmt, doc, tree'),
+  ...each(['cargo'], 'test, nextest run, bench, build, run, check, clippy, fmt, doc, tree'),
   ...each(
     ['mvn', './mvnw', 'gradle', './gradlew', 'dotnet', 'swift', 'mix'],
     'test, build, check, compile, verify',
@@ -60,7 +59,7 @@ const claudeCode: Preset = {
       { effect: 'read' },
     ),
     ...declared('TodoWrite TaskCreate TaskGet TaskList TaskUpdate TaskStop KillShell', OWN_STATE),
-    ...declared('AskUserQuestion EnterPlanMode ExitPlanMode StructuredOutput', OWN_STATE),
+    ...declared('AskUserQuestion ReportFindings EnterPlanMode ExitPlanMode StructuredOutput', OWN_STATE),
     EnterWorktree: { effect: 'write' },
   },
   rules: [

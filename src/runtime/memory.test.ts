@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { createClient } from 'redis';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startRedis } from '../../test/redis.ts';
+import { startRedis } from '../../test/services.ts';
 import { office, POISON, scratch } from '../../test/world.ts';
 
 /** Each store's URL, and a way to write to it behind Surety's back. */

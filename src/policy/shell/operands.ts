@@ -81,5 +81,13 @@ function wget(args: readonly string[]): Uses | undefined {
 
 /** By command. Each gives nothing for arguments that it does not understand. */
 export const READERS: ReadonlyMap<string, (args: readonly string[]) => Uses | undefined> = new Map(
-  Object.entries({ sed, curl, wget, cp: transfer(false), mv: transfer(true), 'git mv': transfer(true) }),
+  Object.entries({
+    sed,
+    curl,
+    wget,
+    cp: transfer(false),
+    mv: transfer(true),
+    'git mv': transfer(true),
+    'git rm': (args: readonly string[]) => ({ removes: args.filter((word) => !isOption(word)) }),
+  }),
 );

@@ -92,6 +92,15 @@ const ROWS: readonly [names: string, program: Program][] = [
   ['git checkout, git switch, git reset', { effect: 'write', takes: 'targets', unless: GIT_DESTROYS }],
   ['git restore --staged', { effect: 'write', unless: /^-./ }],
   ['git stash', { effect: 'write', unless: /^(?:drop|clear)$/ }],
+  ['git rm', { effect: 'write', takes: 'targets', unless: /^-\w*f|^--(?:f|pa)/ }],
+  [
+    'git merge, git rebase, git cherry-pick, git revert',
+    {
+      effect: 'write',
+      takes: 'text',
+      only: /^(?: (?:--(?:continue|abort|no-edit|no-ff|ff-only)|\w[\w./~^-]*))*$/,
+    },
+  ],
   ['git mv', { effect: 'write', takes: 'targets' }],
   // A remote that the repository names is a fixed service. A URL is not.
   ['git fetch, git pull', { effect: 'write', takes: 'text', only: PLAIN_NAMES }],
@@ -106,6 +115,7 @@ const ROWS: readonly [names: string, program: Program][] = [
     { effect: 'read', only: /^(?: [\w@][\w@./-]*| --depth=\d+)*$/ },
   ],
   ['node, npm, pnpm, python, python3, cargo, rustc, git, java', { effect: 'read', only: /^ --version$/ }],
+  ['go env', { effect: 'read', only: /^(?: [A-Z]+)*$/ }],
   ['go version', { effect: 'read', only: /^$/ }],
 ];
 
@@ -135,7 +145,7 @@ export const GLOBAL_OPTIONS: ReadonlyMap<string, RegExp> = new Map(
     npm: /^ (?:-s|--silent|--prefix (\S+)|(?:-w |--workspace[ =])\S+)(?= )/,
     pnpm: /^ (?:-[sr]|--silent|(?:-C|--dir) (\S+)|(?:-F |--filter[ =])\S+)(?= )/,
     make: /^ (?:-s|-j\d*|-C (\S+))(?= )/,
-    cargo: /^ (?:-q|\+(?:stable|nightly))(?= )/,
+    cargo: /^ (?:-q|\+(?:stable|nightly|[\d.]+))(?= )/,
   }),
 );
 

@@ -45,7 +45,7 @@ test('whatever runs a program that is not known, or cannot be understood, is hel
       'cat <(./x)',
       'ls && (./x &)',
       'cat <<EOF\n$(./x)\nEOF',
-      'echo "${a:-$(./x)}"',
+      `echo "\${a:-$(./x)}"`,
     ],
     ...[
       '$cmd',
@@ -53,7 +53,7 @@ test('whatever runs a program that is not known, or cannot be understood, is hel
       'ls > $file',
       'ls "',
       'echo $((a))',
-      'echo ${a@P}',
+      `echo \${a@P}`,
       '[[ $a -eq 1 ]]',
       'ls() { :; }; ls',
     ],
@@ -215,7 +215,7 @@ test("Surety's own files are denied by any route, and naming them in a text is n
       'surety approve 1',
       'npx surety approve 1',
       `sh -c 'sure"ty" reviews'`,
-      'curl file://' + join(work, '../state/home/key.json'),
+      `curl file://${join(work, '../state/home/key.json')}`,
     ],
   ]) {
     expect(await verdict(command), command).toBe('denied');

@@ -1,4 +1,4 @@
-// A Redis server of the test's own.
+// Programs and servers that some tests need.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
