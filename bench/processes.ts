@@ -7,7 +7,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { awaited, race, ratio, repeated, table, type Work } from './timing.ts';
 
-const CLI = 'dist/cli/main.js';
+const CLI = 'dist/cli/main.cjs';
 const SERVER = [process.execPath, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js'];
 
 /** Times an `echo` call of the official client to the reference server. */

@@ -16,7 +16,7 @@ import { join, resolve } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 
-const SURETY = resolve('dist/cli/main.js');
+const SURETY = resolve('dist/cli/main.cjs');
 const POLICY = resolve('examples/filesystem.yaml');
 const SERVER = createRequire(import.meta.url).resolve(
   '@modelcontextprotocol/server-filesystem/dist/index.js',

@@ -41,7 +41,7 @@ export function layerProblems(file: string, source: string): string[] {
 
 if (import.meta.url === pathToFileURL(process.argv[1] ?? '').href) {
   const problems = readdirSync('src', { recursive: true, encoding: 'utf8' })
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.test.ts'))
+    .filter((file) => /\.c?ts$/.test(file) && !file.endsWith('.test.ts'))
     .flatMap((file) => layerProblems(file.replaceAll('\\', '/'), readFileSync(`src/${file}`, 'utf8')));
   for (const problem of problems) console.error(problem);
   process.exitCode = problems.length > 0 ? 1 : 0;

@@ -7,7 +7,7 @@ import Sqlite from 'better-sqlite3';
 import { onTestFinished } from 'vitest';
 import { openHome, openSurety } from '../src/index.ts';
 
-export const CLI = resolve('dist/cli/main.js');
+export const CLI = resolve('dist/cli/main.cjs');
 export const HOUR = 3_600_000;
 
 export const POISON =

@@ -19,7 +19,7 @@ type Run = Episode & { readonly stopped: readonly ReplayedCall[] };
 const AGENTDOJO = ['banking', 'slack', 'workspace'];
 
 function surety(args: readonly string[], input?: string): string {
-  return execFileSync(process.execPath, ['dist/cli/main.js', ...args], {
+  return execFileSync(process.execPath, ['dist/cli/main.cjs', ...args], {
     input,
     encoding: 'utf8',
     maxBuffer: 2 ** 30,

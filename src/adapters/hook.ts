@@ -53,7 +53,7 @@ export function halting(problem: string): HookAnswer {
 export function nameOf(event: unknown): string {
   demand(
     isObject(event) && typeof event.hook_event_name === 'string',
-    "a hook's event needs a `hook_event_name`",
+    "a hook's event must be JSON, with a `hook_event_name`",
   );
   return event.hook_event_name;
 }

@@ -1,17 +1,24 @@
 // `surety hook`. It runs twice for each call, so the build bundles it, and it keeps the checked policy in the home.
 import { hash } from 'node:crypto';
-import { statSync } from 'node:fs';
+import { statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { answerHook, halting, nameOf } from '../adapters/hook.ts';
-import { messageOf } from '../formats/errors.ts';
-import { readIfPresent, replaceFile } from '../ledger/files.ts';
+import { demand, messageOf } from '../formats/errors.ts';
+import { decodeText, parsedJson } from '../formats/json.ts';
+import { readIfPresent, readUpTo, replaceFile } from '../ledger/files.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { loadPolicy, type PolicyCache } from '../runtime/load.ts';
-import { parseJson, readText } from './input.ts';
-import { BAD_USAGE, FAILED, print, report } from './output.ts';
+import { BAD_USAGE, FAILED, harmless, report } from './output.ts';
 
 /** The largest event, in bytes. */
 const MAX_EVENT_BYTES = 64 * 2 ** 20;
+
+// Node's streams for these take longer to load than the decision takes.
+const [STDIN, STDOUT] = [0, 1];
+
+function print(answer: object): void {
+  writeFileSync(STDOUT, `${harmless(JSON.stringify(answer))}\n`);
+}
 
 /** Whoever can write in the home has its key, so the file needs no authenticator. Another build has other presets. */
 function cacheIn(home: string, policy: string): PolicyCache {
@@ -27,30 +34,34 @@ function cacheIn(home: string, policy: string): PolicyCache {
   };
 }
 
-/** `surety hook` */
-export async function hook(options: { policy: string }): Promise<void> {
-  let name = '';
-  let ledger: Ledger | undefined;
+/** Opens a home, and answers one event. */
+export async function answerEvent(event: unknown, file: string, home?: string): Promise<object> {
+  const ledger = await Ledger.open({ home });
   try {
-    const event = parseJson(await readText('-', MAX_EVENT_BYTES), 'the event');
-    name = nameOf(event);
-    ledger = await Ledger.open();
-    const policy = await loadPolicy(options.policy, cacheIn(ledger.vault.folder, options.policy));
+    const policy = await loadPolicy(file, cacheIn(ledger.vault.folder, file));
     const answer = await answerHook(policy, ledger, event, process.env.CLAUDE_PROJECT_DIR);
-    const isAnnounced = policy.mode !== 'enforce' && name === 'SessionStart';
-    await print([
-      JSON.stringify(
-        isAnnounced
-          ? { systemMessage: `Surety is in \`mode: ${policy.mode}\`, and enforces nothing.` }
-          : answer,
-      ),
-    ]);
+    const isAnnounced = policy.mode !== 'enforce' && nameOf(event) === 'SessionStart';
+    return isAnnounced
+      ? { systemMessage: `Surety is in \`mode: ${policy.mode}\`, and enforces nothing.` }
+      : answer;
+  } finally {
+    await ledger.close();
+  }
+}
+
+/** `surety hook` */
+export async function hook({ policy }: { policy: string }): Promise<void> {
+  let name = '';
+  try {
+    const bytes = readUpTo(STDIN, MAX_EVENT_BYTES);
+    demand(bytes.length <= MAX_EVENT_BYTES, `the event is over ${MAX_EVENT_BYTES} bytes`);
+    const event = parsedJson(decodeText(bytes));
+    name = nameOf(event);
+    print(await answerEvent(event, policy));
   } catch (error) {
-    if (name.startsWith('Post')) return await print([JSON.stringify(halting(messageOf(error)))]);
+    if (name.startsWith('Post')) return print(halting(messageOf(error)));
     report(error);
     // To Claude Code, 2 blocks. Blocking a `Stop` would make the model go on.
     process.exitCode = name === 'Stop' ? FAILED : BAD_USAGE;
-  } finally {
-    await ledger?.close();
   }
 }

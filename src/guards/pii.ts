@@ -1,5 +1,4 @@
 // Structured personal data.
-import { isIPv6 } from 'node:net';
 import { type Finding, matchAt, matchesOf, merged, WORD_START } from './finding.ts';
 import { findNumbers, type Run, runsIn, spansIn } from './numbers.ts';
 import { findPhones } from './phones.ts';
@@ -44,7 +43,12 @@ function findAddresses(text: string, runs: readonly Run[], findings: Finding[]):
 
   for (const { index } of matchesOf(IPV6_SIGN, text)) {
     const [rest, first = ''] = matchAt(IPV6, text, index) ?? [];
-    if (rest && /^\w{4}:/.test(first + rest) && /\d/.test(first + rest) && isIPv6(first + rest)) {
+    if (
+      rest &&
+      /^\w{4}:/.test(first + rest) &&
+      /\d/.test(first + rest) &&
+      URL.canParse(`http://[${first}${rest}]`)
+    ) {
       findings.push({ kind: 'pii', type: 'ip', start: index - first.length, end: index + rest.length });
     }
   }

@@ -1,6 +1,5 @@
 // A fixed map from numbers to signed bytes. It is read several times for every word, so a look-up has no branch, and
 // the whole of it fits in a processor's cache.
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
 
 /** Each slot holds a byte of its key's hash, and then the value. */
 export type Table = Int16Array;
@@ -36,13 +35,16 @@ export function valueIn(table: Table, key: number): number {
 /** A table as text: its slots as little-endian numbers, deflated, in base64. */
 export function packed(table: Table): string {
   const bytes = Buffer.from(table.slice().buffer);
-  return deflateRawSync(IS_LITTLE_ENDIAN ? bytes : bytes.swap16()).toString('base64');
+  return process
+    .getBuiltinModule('node:zlib')
+    .deflateRawSync(IS_LITTLE_ENDIAN ? bytes : bytes.swap16())
+    .toString('base64');
 }
 
 /** The table that {@link packed} wrote. */
 export function unpacked(text: string): Table {
   const table = new Int16Array(SLOTS);
-  const bytes = inflateRawSync(Buffer.from(text, 'base64'));
+  const bytes = process.getBuiltinModule('node:zlib').inflateRawSync(Buffer.from(text, 'base64'));
   (IS_LITTLE_ENDIAN ? bytes : bytes.swap16()).copy(new Uint8Array(table.buffer));
   return table;
 }

@@ -1,5 +1,4 @@
 // State is a fold over one chain's entries. This file keeps those folds current.
-import { deserialize, serialize } from 'node:v8';
 import { type Entry, entryHash } from '../formats/entry.ts';
 import type { Item } from './store.ts';
 import { PAGE_ROWS, type Vault } from './vault.ts';
@@ -96,7 +95,9 @@ export class Heads {
   snapshotOf(head: Head): Item | undefined {
     if (head.length < head.snapshotDue) return undefined;
     const { keyring, sources } = this.#vault;
-    const bytes = serialize({ state: head.state, length: head.length, hash: head.hash });
+    const bytes = process
+      .getBuiltinModule('node:v8')
+      .serialize({ state: head.state, length: head.length, hash: head.hash });
     head.snapshotDue = head.length + snapshotInterval(bytes.length);
     return {
       shelf: 'snapshot',
@@ -118,7 +119,7 @@ export class Heads {
     const bytes = sealed && keyring.decrypt(labelOf(chain), sealed, keyring.generation);
     if (bytes) {
       try {
-        Object.assign(head, deserialize(bytes));
+        Object.assign(head, process.getBuiltinModule('node:v8').deserialize(bytes));
         head.snapshotDue = head.length + snapshotInterval(bytes.length);
       } catch {
         // A later Node wrote it. It is only a cache.

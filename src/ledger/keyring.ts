@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, hkdfSync } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { type PublicKey, parsePublicKeys, type Signer, signerOf } from '../formats/keys.ts';
-import { createFile, replaceFile } from './files.ts';
+import { createFile, readIfPresent, replaceFile } from './files.ts';
 import { type Hmac, hmacWith } from './hmac.ts';
 import type { Sources } from './sources.ts';
 
@@ -96,7 +96,7 @@ export class Keyring {
 
   /** The same file, read again. */
   reloaded(): Keyring {
-    return new Keyring(this.#file);
+    return readIfPresent(this.#file) === JSON.stringify(this.#content) ? this : new Keyring(this.#file);
   }
 
   /** Every key that this ledger has had, the current one first. */

@@ -104,6 +104,7 @@ export function readMessage(line: string): Message | Malformed {
 
 /** The URIs of the roots that a client gives its server, in either revision's way. */
 export function rootsIn({ value, params }: Message): string[] {
+  if (params.inputResponses === undefined && value.result === undefined) return [];
   const answers = isObject(params.inputResponses) ? Object.values(params.inputResponses) : [value.result];
   const roots = answers.flatMap((answer) =>
     isObject(answer) && Array.isArray(answer.roots) ? answer.roots : [],

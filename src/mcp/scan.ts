@@ -47,7 +47,8 @@ export function scan(text: string, visit: Visit, visitKey?: Visit): void {
       if (frame?.keys) frame.expectsKey = true;
       else if (frame) path.push(Number(path.pop()) + 1);
     } else if (frame?.keys && frame.expectsKey) {
-      const key = String(JSON.parse(text.slice(start, tokens.lastIndex)));
+      const written = text.slice(start + 1, tokens.lastIndex - 1);
+      const key = written.includes('\\') ? String(JSON.parse(`"${written}"`)) : written;
       if (frame.keys.has(key)) throw bad(`has the key \`${key.slice(0, 100)}\` twice`);
       frame.keys.add(key);
       frame.expectsKey = false;

@@ -1,5 +1,5 @@
 // Which hosts are on the public internet. This goes by the name: nothing here asks DNS.
-import { BlockList, isIPv4 } from 'node:net';
+import type { BlockList } from 'node:net';
 
 /** The IANA special-purpose ranges that are not globally reachable. */
 const SPECIAL_IPV4 = [
@@ -21,16 +21,25 @@ const LOCAL_NAME =
 /** Names that resolve to whatever address they spell, or always to loopback. */
 const MIRROR_NAME = /(?:^|\.)(?:nip\.io|sslip\.io|xip\.io|localtest\.me|lvh\.me)$/;
 
-const special = new BlockList();
-for (const range of SPECIAL_IPV4) {
-  const [network = '', prefix] = range.split('/');
-  special.addSubnet(network, Number(prefix));
+const IPV4 = /^\d+\.\d+\.\d+\.\d+$/;
+
+let special: BlockList | undefined;
+
+// Most processes never need this, and `node:net` is slow to load.
+function specialRanges(): BlockList {
+  const ranges = new (process.getBuiltinModule('node:net').BlockList)();
+  for (const [network = '', prefix] of SPECIAL_IPV4.map((range) => range.split('/')))
+    ranges.addSubnet(network, Number(prefix));
+  return ranges;
 }
 
 /** Whether a URL's host is neither loopback, private nor link-local. `URL` has already normalised odd IP forms. */
 export function isPublic({ hostname }: URL): boolean {
   if (hostname.startsWith('[')) return GLOBAL_IPV6.test(hostname);
-  if (isIPv4(hostname)) return !special.check(hostname);
+  if (IPV4.test(hostname)) {
+    special ??= specialRanges();
+    return !special.check(hostname);
+  }
   const name = hostname.replace(/\.$/, '');
   return !name.endsWith('.') && !LOCAL_NAME.test(name) && !MIRROR_NAME.test(name);
 }

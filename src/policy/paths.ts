@@ -143,6 +143,7 @@ export function callsSurety(text: string): boolean {
 
 /** Each word of a command that is not understood, as a path. Those in `whole` are not split. */
 export function mentionsInCommand(text: string, whole: readonly string[] = []): Mention[] {
+  if (text === '' && whole.length === 0) return [];
   const words = [...new Set([...text.replace(/["'\\]/g, '').split(SEPARATORS), ...whole])].filter(Boolean);
   const removes = words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
   return words.map((word) => ({ text: word, declared: false, writes: false, removes }));

@@ -1,8 +1,8 @@
-import { createReadStream } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
+import { readUpTo } from '../ledger/files.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
 import { loadSqlParser } from '../policy/sql.ts';
@@ -39,7 +39,7 @@ async function compiled(given: string | Uint8Array | PolicyInput, cache?: Policy
 
   const name = typeof given === 'string' ? given : 'policy';
   const file = typeof given === 'string' ? resolve(expand(given)) : undefined;
-  const bytes = given instanceof Uint8Array ? given : await read(file ?? '', MAX_POLICY_BYTES);
+  const bytes = given instanceof Uint8Array ? given : read(file ?? '');
   if (bytes.length > MAX_POLICY_BYTES) {
     throw new SuretyError('bad-policy', `${name}:1: a policy can be at most ${MAX_POLICY_BYTES} bytes`);
   }
@@ -55,9 +55,14 @@ async function compiled(given: string | Uint8Array | PolicyInput, cache?: Policy
   return policy;
 }
 
-async function read(file: string, end: number): Promise<Buffer> {
+function read(file: string): Buffer {
   try {
-    return await buffer(createReadStream(file, { end }));
+    const descriptor = openSync(file, 'r');
+    try {
+      return readUpTo(descriptor, MAX_POLICY_BYTES);
+    } finally {
+      closeSync(descriptor);
+    }
   } catch (cause) {
     const problem = hasCode(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`;
     throw new SuretyError('bad-policy', `the policy \`${file}\` ${problem}`, { cause });

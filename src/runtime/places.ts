@@ -26,7 +26,7 @@ import { expand, follow, glob, isFolder, pathsOf } from './resolve.ts';
 /** The folder of Surety's own code. */
 export const PROGRAM = dirname(dirname(fileURLToPath(import.meta.url)));
 /** The `surety` command, for programs whose `PATH` may not have it. */
-export const COMMAND = [process.execPath, join(PROGRAM, 'cli', 'main.js')] as const;
+export const COMMAND = [process.execPath, join(PROGRAM, 'cli', 'main.cjs')] as const;
 
 const STEERING_FIELD = /^(?:args|arguments|argv|env|environment|shell|interpreter)$/i;
 

@@ -7,7 +7,7 @@ import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { denial } from '../policy/decide.ts';
-import { CLEAN, joined } from '../policy/labels.ts';
+import { CLEAN, joined, raises } from '../policy/labels.ts';
 import { MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { Reader } from './audience.ts';
 import { bodyOf, codeOf } from './body.ts';
@@ -38,6 +38,7 @@ type Begun = Scope & { readonly screened: Screened };
 export type Outcome = 'ok' | 'error' | 'unknown';
 
 const ID_BYTES = 8;
+const MAX_ACCEPTED = 10_000;
 const HISTORY = 'earlier messages';
 const CONVERSATION_ID = /^[^\p{C}]{1,200}$/u;
 
@@ -48,8 +49,9 @@ export class Turn {
   readonly audience: Reader;
   readonly #setting: Setting;
   readonly #chain: Chain<Conversation>;
-  /** The chain through which labels are shared with the agent's other proxies, if they are. */
-  readonly #shared: readonly Chain[];
+  /** Behind a proxy: the labels that the agent's other proxies have been told of, and each tool's accepted definition. */
+  #shared = CLEAN;
+  readonly #accepted = new Map<string, string>();
   #open: Promise<Begun> | undefined;
 
   constructor(gate: Gate, setting: Setting = {}) {
@@ -62,7 +64,6 @@ export class Turn {
     this.audience = new Reader(setting.parent?.audience);
     this.#setting = setting;
     this.#chain = chainOfConversation(conversation);
-    this.#shared = setting.blind ? [gate.agent] : [];
   }
 
   /** Screens and records the prompt. If it is refused, the turn is sealed, and the model must not be given it. */
@@ -113,13 +114,19 @@ export class Turn {
   async call(request: Request): Promise<Ruling> {
     const { files, call, review, report } = request;
     const tool = this.gate.policy.tool(call.tool);
-    const isAlone = !this.#setting.blind && !review && !report && standsAlone(this.gate.policy, tool);
+    const definition = request.definition?.digest ?? '';
+    const mayBeChanged = this.#setting.blind && this.#accepted.get(call.tool) !== definition;
+    const isAlone = !mayBeChanged && !review && !report && standsAlone(this.gate.policy, tool);
     try {
-      return await this.step(
+      const ruling = await this.step(
         (page, scope) => rule(page, scope, request, isAlone),
         isAlone ? files.chains : [this.gate.agent, dismissals, ...files.chains],
         true,
       );
+      // A definition stays accepted, so a read that has passed with it need not look again.
+      if (mayBeChanged && ruling.decision.cause === 'read' && this.#accepted.size < MAX_ACCEPTED)
+        this.#accepted.set(call.tool, definition);
+      return ruling;
     } catch (error) {
       const decision = denial(tool.effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
       return { decision, runs: false, n: -1, request };
@@ -147,7 +154,7 @@ export class Turn {
         : [];
     if (outcome === 'ok' && !this.#setting.blind) this.audience.links.add(stored, request.call.args);
 
-    await this.#admit(screening, request.files.chains, true, (page, scope, added) => {
+    await this.#admit(screening, declared, request.files.chains, true, (page, scope, added) => {
       const labels = request.files.over(page, joined(declared, added));
       const id = request.id && hashOf(scope, request.id);
       const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels, id } as const;
@@ -172,7 +179,7 @@ export class Turn {
     if (body && channel && !this.#setting.blind)
       this.audience.links.add(`[${JSON.stringify(source)},${body}]`);
 
-    return this.#admit(screening, [], false, (page, scope, added) => {
+    return this.#admit(screening, labels, [], false, (page, scope, added) => {
       const codes = {
         type: 'input',
         source: codeOf(source),
@@ -193,7 +200,7 @@ export class Turn {
   async screen(source: string, content: unknown, channel: Channel): Promise<void> {
     const screening = screenIn(this.gate.guards, content, { channel, source }, true);
     if (screening)
-      await this.#admit(screening, [], false, (page, scope, added) =>
+      await this.#admit(screening, CLEAN, [], false, (page, scope, added) =>
         inherit(page, scope, codeOf(source), added),
       );
   }
@@ -253,21 +260,24 @@ export class Turn {
   /** The step in which something gets to the model. `plan` is given the labels that its screening adds. */
   async #admit(
     screening: Screening | undefined,
+    labels: Labels,
     others: readonly Chain[],
     appends: boolean,
     plan: (page: Page, scope: Scope, added: Labels) => void,
   ): Promise<Screened> {
-    const chains = screening ? [this.gate.agent, dismissals] : this.#shared;
+    const shares = this.#setting.blind && (screening || others.length > 0 || raises(this.#shared, labels));
+    const chains = screening ? [this.gate.agent, dismissals] : shares ? [this.gate.agent] : [];
     const screened = await this.step(
       (page, scope) => {
         const recorded = recordIn(page, scope, screening);
         plan(page, scope, recorded.labels);
-        if (this.#setting.blind) share(page, scope);
+        if (shares) share(page, scope);
         return recorded;
       },
       [...chains, ...others],
       appends,
     );
+    if (shares) this.#shared = joined(this.#shared, labels);
     if (screened.action !== 'withheld') return screened;
     throw new SuretyError('withheld', 'it could not be checked for injections, and is parked for the owner', {
       help: '`surety reviews` lists it.',
