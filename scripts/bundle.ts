@@ -1,6 +1,6 @@
 // Bundles the hook into one file, with V8's compiled code beside it. Finding, linking and compiling a hundred modules
 // would take most of its time.
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -9,6 +9,8 @@ import { build, type Plugin } from 'esbuild';
 import { WEIGHTS } from '../src/guards/weights.ts';
 
 const FILE = resolve('dist/cli/hook.bundle');
+/** Of the packages that are bundled. */
+const LICENCES = ['@marcbachmann/cel-js/LICENSE', 'unbash/LICENSE'];
 
 /** An event needs one table of the model's weights at most, so each is a file of its own. */
 const weightsApart: Plugin = {
@@ -38,7 +40,9 @@ async function bundled(): Promise<string> {
     banner: {
       js: `(function(require,file){'use strict';const bundleUrl=require('node:url').pathToFileURL(file).href;`,
     },
-    footer: { js: 'return bundled})' },
+    footer: {
+      js: `return bundled})\n/*\n${LICENCES.map((file) => readFileSync(`node_modules/${file}`, 'utf8')).join('\n')}*/`,
+    },
   });
   // esbuild escapes all that is not ASCII, but for patterns. Plain ASCII is the fastest to read.
   return (outputFiles[0]?.text ?? '').replace(

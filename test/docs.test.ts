@@ -55,7 +55,7 @@ test.each(blocks(['yaml']))('$name is a good policy', ({ code }) => {
 
 test.each(PAGES)('%s links only to pages and headings that exist', (page) => {
   for (const [, path, heading] of readFileSync(page, 'utf8').matchAll(
-    /\]\((?!https:)([\w./]*)(?:#([\w-]+))?\)/g,
+    /\]\((?!https:)([\w./-]*)(?:#([\w-]+))?\)/g,
   )) {
     const file = path ? join(dirname(page), path) : page;
     expect(existsSync(file), file).toBe(true);

@@ -24,7 +24,5 @@ const mail = { from: 'kit@home.test', text: 'Order 7 arrived broken.' };
 await surety.turn({ message: mail.text, vouch: [mail.from] }, async () => {
   console.log(String(await tools.find_order({ id: 7 })));
   console.log(String(await tools.refund({ amount: 30 })));
-  console.log(
-    String(await tools.reply({ to: mail.from, body: 'Sorry! See https://help.acme.example/refunds' })),
-  );
+  console.log(String(await tools.reply({ to: mail.from, body: 'See https://help.acme.example' })));
 });
