@@ -50,7 +50,7 @@ export async function promptsIn(file: string): Promise<{ calls: number; stopped:
   return result;
 }
 
-/** Prints the prompts for each 100 calls. The table of commands was not fitted to the second file. */
+/** Prints the prompts for each 100 calls. */
 export async function evaluateCoding(): Promise<void> {
   console.log('\nCoding');
   for (const name of ['coding-a', 'coding-b']) {

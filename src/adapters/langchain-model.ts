@@ -47,20 +47,20 @@ async function mapped(
   return blocks;
 }
 
+/** What a message has besides its content and its calls. */
+function fieldsOf(
+  message: AIMessage,
+): Pick<AIMessage, 'id' | 'name' | 'additional_kwargs' | 'response_metadata' | 'usage_metadata'> {
+  const { id, name, additional_kwargs, response_metadata, usage_metadata } = message;
+  return { id, name, additional_kwargs, response_metadata, usage_metadata };
+}
+
 function chunkOf(message: AIMessage, content: MessageContent): AIMessageChunk {
-  const { id, name, additional_kwargs, response_metadata, usage_metadata, tool_calls = [] } = message;
+  const { tool_calls = [] } = message;
   const tool_call_chunks = AIMessageChunk.isInstance(message)
     ? message.tool_call_chunks
     : tool_calls.map(({ id, name, args }, index) => ({ id, name, index, args: JSON.stringify(args) }));
-  return new AIMessageChunk({
-    id,
-    name,
-    content,
-    additional_kwargs,
-    response_metadata,
-    usage_metadata,
-    tool_call_chunks,
-  });
+  return new AIMessageChunk({ ...fieldsOf(message), content, tool_call_chunks });
 }
 
 function bound(
@@ -104,18 +104,8 @@ export class ScreenedModel extends BaseChatModel {
   async _generate(messages: BaseMessage[], options: Options): Promise<ChatResult> {
     const given = (await this.#model.invoke(messages, { ...options, callbacks: [] })) as AIMessage;
     const content = await mapped(given.content, (text) => this.#turn.say(text));
-    const { id, name, additional_kwargs, response_metadata, usage_metadata, tool_calls, invalid_tool_calls } =
-      given;
-    const message = new AIMessage({
-      id,
-      name,
-      content,
-      additional_kwargs,
-      response_metadata,
-      usage_metadata,
-      tool_calls,
-      invalid_tool_calls,
-    });
+    const { tool_calls, invalid_tool_calls } = given;
+    const message = new AIMessage({ ...fieldsOf(given), content, tool_calls, invalid_tool_calls });
     await this.#replied(message);
     return { generations: [{ text: message.text, message }] };
   }

@@ -4,7 +4,7 @@ import type { PolicyInput } from './schema.ts';
 type Preset = Partial<PolicyInput>;
 
 function each(prefixes: readonly string[], names: string): string[] {
-  return prefixes.flatMap((prefix) => names.split(', ').map((name) => `${prefix} ${name}`.trim()));
+  return prefixes.flatMap((prefix) => names.split(', ').map((name) => prefix + name));
 }
 
 function declared(names: string, tool: NonNullable<Preset['tools']>[string]): Preset['tools'] {
@@ -13,24 +13,28 @@ function declared(names: string, tool: NonNullable<Preset['tools']>[string]): Pr
 
 const TASKS = 'test*, build*, lint*, check*, typecheck*, type-check*, format*, fmt*, compile*';
 
+const PYTHONS = ['', 'uv run ', 'poetry run ', 'venv/bin/', '.venv/bin/'];
+
 const TESTS_AND_BUILDS = [
-  ...each(['npm run', 'pnpm', 'pnpm run', 'yarn', 'yarn run', 'bun run', 'make', 'just'], TASKS),
+  ...each(['npm run ', 'pnpm ', 'pnpm run ', 'yarn ', 'yarn run ', 'bun run ', 'make ', 'just '], TASKS),
   ...each([''], 'npm test, bun test, node --test, deno test, cmake --build, ctest, rspec, bundle exec rspec'),
   ...each(
-    ['', 'npx', 'pnpm', 'pnpm exec', 'yarn', 'bunx'],
+    ['', 'npx ', 'pnpm ', 'pnpm exec ', 'yarn ', 'bunx ', 'node_modules/.bin/', './node_modules/.bin/'],
     'vitest, jest, mocha, tsc, eslint, prettier, biome, playwright test, vite build, next build',
   ),
   ...each(
-    ['', 'python -m', 'python3 -m', 'uv run', 'poetry run'],
+    PYTHONS.flatMap((folder) => [folder, `${folder}python -m `, `${folder}python3 -m `]),
     'pytest, unittest, mypy, pyright, ruff, black, flake8, tox',
   ),
+  ...each(PYTHONS, 'python manage.py test, python manage.py check'),
+  ...each(['source ', '. '], 'venv/bin/activate, .venv/bin/activate'),
   // These install only what the project names.
   ...each([''], 'npm ci, pnpm install --frozen-lockfile, yarn install --immutable, uv sync, poetry install'),
-  ...each(['go'], 'test, build, run ., run ./*, vet, fmt, list, doc, mod tidy, mod download, tool cover'),
+  ...each(['go '], 'test, build, run ., run ./*, vet, fmt, list, doc, mod tidy, mod download, tool cover'),
   ...each([''], 'gofmt, goimports, golangci-lint run'),
-  ...each(['cargo'], 'test, nextest run, bench, build, run, check, clippy, fmt, doc, tree'),
+  ...each(['cargo '], 'test, nextest run, bench, build, run, check, clippy, fmt, doc, tree'),
   ...each(
-    ['mvn', './mvnw', 'gradle', './gradlew', 'dotnet', 'swift', 'mix'],
+    ['mvn ', './mvnw ', 'gradle ', './gradlew ', 'dotnet ', 'swift ', 'mix '],
     'test, build, check, compile, verify',
   ),
 ];

@@ -115,6 +115,8 @@ const ROWS: readonly [names: string, program: Program][] = [
     { effect: 'read', only: /^(?: [\w@][\w@./-]*| --depth=\d+)*$/ },
   ],
   ['node, npm, pnpm, python, python3, cargo, rustc, git, java', { effect: 'read', only: /^ --version$/ }],
+  ['docker ps, docker images, docker compose ps', { effect: 'read', only: /^(?: -[aq]| --format \S+)*$/ }],
+  ['mktemp', { effect: 'write', only: /^(?: -d)?$/ }],
   ['go env', { effect: 'read', only: /^(?: [A-Z]+)*$/ }],
   ['go version', { effect: 'read', only: /^$/ }],
 ];
