@@ -25,6 +25,10 @@ describe('surety init', () => {
     ['calendar-create-event', ['attendees'], { effect: 'send', to: ['attendees'], when_empty: 'write' }],
     ['find_and_delete', [], { effect: 'critical' }],
     ['update_api_key', [], { effect: 'critical' }],
+    ['open_door', [], { effect: 'critical' }],
+    ['check_in', [], { effect: 'critical' }],
+    ['get_page', ['address'], { effect: 'fetch', to: ['address'], when_empty: 'read' }],
+    ['email_report', ['sql', 'recipients'], { effect: 'critical', to: ['recipients'] }],
     ['frobnicate', [], { effect: 'critical' }],
     ['run_command', ['command'], { shell: 'command' }],
     ['query', ['sql'], { sql: 'sql' }],
@@ -157,7 +161,10 @@ test('`install mcp` wraps the servers in a configuration, and can be undone', as
     crm: { type: 'http', url: 'https://crm.example/mcp', headers: { Authorization: 'Bearer open' } },
     mail: { url: 'https://mail.example/mcp' },
   };
-  const original = `// Mine\n${JSON.stringify({ theme: 'dark', mcpServers }, null, 2)}\n`;
+  const original = `// Mine\n${JSON.stringify({ theme: 'dark', mcpServers }, null, 2)}\n`.replace(
+    '"A"',
+    '/* Mine too */ "A"',
+  );
   writeFileSync(file, original);
   writeFileSync(join(cwd, 'surety.yaml'), 'agent: desk');
   for (const _ of [1, 2]) {
@@ -177,5 +184,6 @@ test('`install mcp` wraps the servers in a configuration, and can be undone', as
   );
 
   cli(home, ['install', 'mcp', 'mcp.json', '--undo'], { cwd });
-  expect(readFileSync(file, 'utf8')).toBe(original);
+  expect(parseJsonc(readFileSync(file, 'utf8'))).toEqual(parseJsonc(original));
+  expect(readFileSync(file, 'utf8').match(/Mine/g)).toHaveLength(2);
 });

@@ -31,13 +31,14 @@ function world(cageOf) {
 test('a caged process has its mounts, and nothing else', () => {
   const { at, run } = world((path) => ({ read: [path('docs')], write: [path('work')] }));
   expect(run(`cat ${at('docs/page')} > copy; exit 7`).status).toBe(7);
+  expect(run('getent hosts localhost && whoami').status).toBe(0);
   expect(readFileSync(at('work/copy'), 'utf8')).toBe('docs/page');
 
   for (const script of [
     ...[
       `cat ${at('work-private/secret')}`,
       'cat link/secret',
-      'cat /etc/passwd',
+      'grep root /etc/passwd',
       `ls /proc/${process.pid}/`,
       `: > ${at('docs/new')}`,
     ],

@@ -77,6 +77,16 @@ test('a turn is recorded across processes, and a result records the approval tha
   expect(call('Bash', { command: 'ls && rm a.ts' }).decision).toBe('ask');
 });
 
+test('a result of other arguments than those that were held approves nothing', () => {
+  const { send, call } = session();
+  send('PostToolUse', {
+    ...call('Bash', { command: 'rm a' }).event,
+    tool_input: { command: 'ls' },
+    tool_response: '',
+  });
+  expect(call('Bash', { command: 'rm a' }).decision).toBe('ask');
+});
+
 test('the preset asks outside the workspace, and denies what would switch Surety off', () => {
   const { home, cwd, policy, send, call } = session();
   send('UserPromptSubmit', { prompt: 'See https://docs.acme.example/a' });
@@ -86,7 +96,11 @@ test('the preset asks outside the workspace, and denies what would switch Surety
     ['ask', 'Write', { file_path: '/opt/a' }],
     ['ask', 'Bash', { command: 'cd /opt && npm test' }],
     ['ask', 'Write', { file_path: join(cwd, '.git/hooks/pre-commit') }],
+    ['ask', 'Bash', { command: 'git -C /opt commit -am a' }],
+    ['ask', 'Bash', { command: 'make test deploy' }],
+    ['ask', 'Bash', { command: 'go build -o .git/hooks/pre-commit' }],
     ['ask', 'mcp__mail__send', {}],
+    ['deny', 'Write', { file_path: '.claude/settings.json' }],
     ['deny', 'Edit', { file_path: policy }],
     ['deny', 'Grep', { pattern: 'seed', path: join(home, '..') }],
     ['deny', 'Bash', { command: 'echo {} | surety hook --policy a' }],

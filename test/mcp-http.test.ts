@@ -92,6 +92,16 @@ describe.each([
   });
 });
 
+test('a client on stdio gets a new session when the server has forgotten its own', async () => {
+  const { env, args } = proxy();
+  const url = await remote('v1');
+  const client = await connect('v1', [...args, '--url', url, '--header', 'Authorization=TOKEN'], env);
+  expect(await textOf(client, 'echo', { text: 'a' })).toBe('a');
+  await fetch(url.replace('/mcp', '/forget'));
+  await expect(textOf(client, 'echo', { text: 'b' })).rejects.toThrow('404');
+  expect(await textOf(client, 'echo', { text: 'c' })).toBe('c');
+});
+
 describe('the listening side', () => {
   const post = async (url, headers, body = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}') => {
     const all = {

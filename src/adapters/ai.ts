@@ -61,7 +61,7 @@ function settingsFor(turn: HostedTurn, settings: Settings, onLast?: () => Promis
       const model = prepared?.model ?? step.model;
       if (typeof model === 'string')
         throw new TypeError('Under Surety, `prepareStep` must give a model, and not its name.');
-      return { ...prepared, model: governedModel(turn, model, onLast) };
+      return { ...prepared, model: governedModel(turn, model, { onLast }) };
     },
     onEnd,
     onFinish: onEnd,

@@ -129,8 +129,12 @@ async function decide(turn: Turn, event: Event): Promise<object> {
   const updatedInput = restored?.size ? request.call.args : undefined;
 
   if (ruling.runs) {
+    // Git runs what a repository's configuration names, and caged code can write one.
+    const runsCode = request.call.parts?.some(
+      ({ effect, words }) => effect === 'critical' || words?.[0] === 'git',
+    );
     const caged =
-      cause === 'allow-rule' && policy.mode === 'enforce'
+      runsCode && cause !== 'approved' && policy.mode === 'enforce'
         ? cagedCommand(policy, tool, request.call.args)
         : undefined;
     // No later event gives what a skill's command prints.

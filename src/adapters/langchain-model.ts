@@ -22,7 +22,13 @@ export function piecesIn(message: BaseMessage): Piece[] {
   const { type, content } = message;
   if (type === 'system') return [];
   if (ToolMessage.isInstance(message))
-    return [{ role: 'tool', content, of: { tool: message.name ?? '', id: message.tool_call_id } }];
+    return [
+      {
+        role: 'tool',
+        content,
+        of: message.status === 'error' ? undefined : { tool: message.name ?? '', id: message.tool_call_id },
+      },
+    ];
 
   const texts: Piece[] =
     message.text === '' ? [] : [{ role: type === 'human' ? 'user' : 'assistant', content: message.text }];
@@ -52,7 +58,10 @@ function fieldsOf(
   message: AIMessage,
 ): Pick<AIMessage, 'id' | 'name' | 'additional_kwargs' | 'response_metadata' | 'usage_metadata'> {
   const { id, name, additional_kwargs, response_metadata, usage_metadata } = message;
-  return { id, name, additional_kwargs, response_metadata, usage_metadata };
+  // These two hold the text as it was.
+  const { parsed: _, ...kwargs } = additional_kwargs;
+  const { output: __, ...metadata } = response_metadata;
+  return { id, name, additional_kwargs: kwargs, response_metadata: metadata, usage_metadata };
 }
 
 function chunkOf(message: AIMessage, content: MessageContent): AIMessageChunk {
@@ -76,7 +85,7 @@ function bound(
   });
 }
 
-/** A model whose answers are screened before any callback, stream or state sees them. */
+/** A model whose answers are screened before the agent's callbacks, streams or state see them. */
 export class ScreenedModel extends BaseChatModel {
   readonly #turn: HostedTurn;
   readonly #model: LanguageModelLike;

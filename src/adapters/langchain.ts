@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { type BaseMessage, ToolMessage } from '@langchain/core/messages';
 import { type Command, interrupt, isGraphBubbleUp } from '@langchain/langgraph';
-import { type AgentMiddleware, createMiddleware, type Runtime } from 'langchain';
+import { type AgentMiddleware, createMiddleware, type Runtime, ToolInvocationError } from 'langchain';
 import * as z from 'zod';
-import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { hasCode, messageOf } from '../formats/errors.ts';
 import type { HostedTurn, HostOptions } from '../runtime/hosted.ts';
 import { isRefusal } from '../runtime/refusal.ts';
 import type { Surety } from '../runtime/surety.ts';
@@ -16,17 +16,23 @@ export type { HostOptions };
 const MAX_RUNS = 10_000;
 
 /** Governs an agent, with each run as one turn and its `thread_id` as the conversation. Put it last among the middleware. */
-export function suretyMiddleware(
+export function suretyMiddleware<Context = unknown>(
   surety: Surety,
-  options: HostOptions | ((runtime: Runtime) => HostOptions) = {},
+  options: HostOptions | ((runtime: Runtime<Context>) => HostOptions) = {},
 ): AgentMiddleware {
   const turns = new Map<string, HostedTurn | undefined>();
 
   /** The hooks of one run find their turn by an id in its state. A run that is resumed gets a new turn. */
   function turnOf({ _surety: run }: { _surety: string }, runtime: Runtime): HostedTurn | undefined {
     if (!turns.has(run)) {
-      const own = typeof options === 'function' ? options(runtime) : options;
-      turns.set(run, surety.host({ conversation: String(runtime.configurable?.thread_id ?? run), ...own }));
+      const own = typeof options === 'function' ? options(runtime as Runtime<Context>) : options;
+      turns.set(
+        run,
+        surety.host({
+          ...own,
+          conversation: own.conversation ?? String(runtime.configurable?.thread_id ?? run),
+        }),
+      );
       for (const oldest of turns.size > MAX_RUNS ? [...turns.keys()].slice(0, MAX_RUNS / 2) : [])
         turns.delete(oldest);
     }
@@ -66,14 +72,16 @@ export function suretyMiddleware(
       const turn = turnOf(request.state, request.runtime);
       if (!turn) return handler(request);
       const { name, args, id = '' } = request.toolCall;
-      const call = { tool: name, args, id };
+      const call = { tool: name, args, id, signal: request.runtime.signal };
       const failed = (content: string): ToolMessage =>
         new ToolMessage({ name, content, tool_call_id: id, status: 'error' });
 
       let reply: ToolMessage | Command | undefined;
+      let hasRun = false;
       try {
-        if (await turn.holds(call)) interrupt({ surety: 'held', ...call });
+        if (await turn.holds(call)) interrupt({ surety: 'held', tool: name, args, id });
         const result = await turn.call(call, async (judged) => {
+          hasRun = true;
           reply = await handler({
             ...request,
             toolCall: { ...request.toolCall, args: judged as typeof args },
@@ -83,18 +91,25 @@ export function suretyMiddleware(
         if (isRefusal(result) || !reply) return failed(String(result));
         return ToolMessage.isInstance(reply) && result !== reply.content ? withContent(reply, result) : reply;
       } catch (error) {
-        if (isGraphBubbleUp(error)) await end(request.state);
-        if (
-          isGraphBubbleUp(error) ||
-          request.runtime.signal?.aborted ||
-          (error instanceof SuretyError && hasCode(error, 'store-failed'))
-        )
-          throw error;
-        // LangChain tells the model of a tool's error only where no middleware wraps the tool.
-        return failed(messageOf(error));
+        // Only an error of this class goes to the model, once a middleware wraps the tool. Others end the run.
+        const isTools =
+          hasRun &&
+          !isGraphBubbleUp(error) &&
+          !hasCode(error, 'store-failed') &&
+          !request.runtime.signal?.aborted;
+        if (isTools)
+          throw ToolInvocationError.isInstance(error)
+            ? error
+            : new ToolInvocationError(withoutStack(error), request.toolCall);
+        await (isGraphBubbleUp(error) ? end(request.state) : end(request.state, error));
+        throw error;
       }
     },
   }) as AgentMiddleware;
+}
+
+function withoutStack(error: unknown): Error {
+  return Object.assign(new Error(messageOf(error), { cause: error }), { stack: messageOf(error) });
 }
 
 function withContent(

@@ -27,7 +27,10 @@ type Tools = Record<
   Tool & { requireApproval?: boolean; needsApprovalFn?: (args: unknown, context: unknown) => unknown }
 >;
 type Step = { model?: unknown; tools?: Tools };
-type Options = { prepareStep?: (step: Step) => Promise<Step | undefined> };
+type Options = {
+  prepareStep?: (step: Step) => Promise<Step | undefined>;
+  structuredOutput?: { model?: unknown };
+};
 type Defaults = { getDefaultOptions(options: Options): Promise<Options> };
 
 const turns = new AsyncLocalStorage<HostedTurn>();
@@ -77,8 +80,17 @@ export function withSurety<Given extends Record<Method, (...given: never[]) => u
       const { prepareStep } = own.prepareStep
         ? own
         : await (agent as unknown as Defaults).getDefaultOptions(own);
+      const structuring = own.structuredOutput?.model
+        ? await resolveModelConfig(own.structuredOutput.model as never)
+        : undefined;
       given[METHODS[method]] = {
         ...own,
+        ...(structuring && {
+          structuredOutput: {
+            ...own.structuredOutput,
+            model: governedModel(turn, structuring, { rewords: true }),
+          },
+        }),
         async prepareStep(step) {
           const prepared = await prepareStep?.(step);
           const { model, tools } = { ...step, ...prepared };

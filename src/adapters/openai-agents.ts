@@ -40,6 +40,14 @@ Agent.prototype.getAllTools = async function (this: Agent, ...given) {
   return (await getAllTools.apply(this, given)).map((tool) => once(tool, governedTool));
 };
 
+// A run that starts inside a governed one, as a guardrail's does, is a sub-agent's.
+const { run: runAgent } = Runner.prototype;
+Runner.prototype.run = function (this: Runner, ...given: unknown[]) {
+  const start = () => Reflect.apply(runAgent, this, given);
+  const turn = runs.getStore()?.turn;
+  return turn ? runs.run({ turn, isInner: true }, start) : start();
+} as typeof runAgent;
+
 /** The SDK's `run`, governed. Each use of it is one turn. `runner` is the configuration of the `Runner` to use. */
 export function withSurety(
   surety: Surety,
@@ -56,7 +64,7 @@ export function withSurety(
 
   const governedRun = async (...given: [unknown, unknown, { stream?: boolean }?]): Promise<unknown> => {
     const turn = surety.host(options);
-    const start = (): Promise<{ completed: Promise<void> }> => Reflect.apply(runner.run, runner, given);
+    const start = (): Promise<{ completed: Promise<void> }> => Reflect.apply(runAgent, runner, given);
     if (!turn) return start();
     if (!given[2]?.stream) return turn.around(() => runs.run({ turn }, start));
 
@@ -99,7 +107,7 @@ function governedTool(tool: Tool): Tool {
         const invoke = (args: unknown) =>
           tool.invoke(context, args === parsed ? input : JSON.stringify(args), details);
         return gated(
-          { tool: name, args: parsed, id: details?.toolCall?.callId },
+          { tool: name, args: parsed, id: details?.toolCall?.callId, signal: details?.signal },
           invoke,
           (message) => message,
         );
@@ -146,14 +154,9 @@ function copyOf<Given extends object>(given: Given, changes: Partial<Given>): Gi
 function piecesIn(item: AgentInputItem): Piece[] {
   if (item.type === 'function_call') return [pieceOfCall(item.name, item.arguments)];
   if (item.type === 'function_call_result') {
-    const { output, name: tool, callId: id } = item;
-    return [
-      {
-        role: 'tool',
-        content: typeof output === 'object' && 'text' in output ? output.text : output,
-        of: { tool, id },
-      },
-    ];
+    const { output } = item;
+    // Each function's result has passed the gate. Any other is the SDK's own, for a handoff or a rejection.
+    return [{ role: 'tool', content: typeof output === 'object' && 'text' in output ? output.text : output }];
   }
   if (!('role' in item)) {
     const { id: _, providerData: __, ...content } = item;
@@ -224,6 +227,7 @@ function governedModel(model: Model): Model {
       return turn
         ? {
             ...response,
+            providerData: undefined, // It holds the text as it was.
             output: await replied(
               turn,
               response,

@@ -29,6 +29,7 @@ interface Reply {
   readonly content?: readonly Part[];
   readonly usage?: Usage;
   readonly stream?: ReadableStream<Part>;
+  readonly response?: { readonly body?: unknown };
 }
 
 /** A language model. */
@@ -39,18 +40,33 @@ export interface Model {
 
 /** A tool. One with no `execute` is run by the provider, or by the client. */
 export interface Tool {
-  readonly execute?: (input: unknown, options: { toolCallId?: string }) => unknown;
+  readonly execute?: (input: unknown, options: { toolCallId?: string; abortSignal?: AbortSignal }) => unknown;
 }
 
+/** Mastra puts what the model wrote or read in other conversations among the instructions. */
+const REMEMBERED =
+  /^<(working_memory_data|remembered_from_other_conversation|observations)>$([\s\S]*)^<\/\1>/gm;
+const NOTHING_REMEMBERED = /^(?:null|No working memory data available\.)?$/;
+
 function piecesIn({ role, content }: Request['prompt'][number]): Piece[] {
-  if (typeof content === 'string') return role === 'system' ? [] : [{ role: role as Piece['role'], content }];
+  if (role === 'system') {
+    const remembered = [...String(content).matchAll(REMEMBERED)].map(([, , text = '']) => text.trim());
+    return remembered
+      .filter((text) => !NOTHING_REMEMBERED.test(text))
+      .map((text) => ({ role: 'assistant', content: text }));
+  }
+  if (typeof content === 'string') return [{ role: role as Piece['role'], content }];
   return content.flatMap((part): Piece | [] => {
     const { type, text, toolName: tool = '', toolCallId: id, output } = part;
     if (type === 'tool-call') return pieceOfCall(tool, part.input);
     if (type === 'tool-result')
       return output?.type === 'execution-denied'
         ? []
-        : { role: 'tool', content: output?.value, of: { tool, id } };
+        : {
+            role: 'tool',
+            content: output?.value,
+            of: output?.type.startsWith('error') ? undefined : { tool, id },
+          };
     if (type.startsWith('tool-approval') || text === '') return [];
     return { role: role as Piece['role'], content: text ?? { type, mediaType: part.mediaType } };
   });
@@ -125,20 +141,32 @@ function screening(turn: HostedTurn, onLast?: () => Promise<void>): TransformStr
   });
 }
 
-/** A model whose prompts are recorded, and whose answers are screened before the framework sees them. `onLast` follows one with no call. */
+/** What else a governed model does. */
+export interface ModelOptions {
+  /** Follows an answer that has no call. */
+  readonly onLast?: () => Promise<void>;
+  /** Whether it only rewords another model's answer, so that its prompt has nothing new. */
+  readonly rewords?: boolean;
+}
+
+/** A model whose prompts are recorded, and whose answers are screened before the framework sees them. */
 export function governedModel<Given extends object>(
   turn: HostedTurn,
   model: Given,
-  onLast?: () => Promise<void>,
+  { onLast, rewords }: ModelOptions = {},
 ): Given {
   const ask =
     (method: keyof Model) =>
     async (request: Request): Promise<Reply> => {
-      const messages = request.prompt.filter(({ role }) => role !== 'system');
+      const messages = request.prompt.toSorted(
+        (a, b) => Number(b.role === 'system') - Number(a.role === 'system'),
+      );
       const own = messages.at(-1)?.role === 'user' ? messages.splice(-1) : [];
-      await turn.prompt(messages.flatMap(piecesIn), own.flatMap(piecesIn));
+      if (!rewords) await turn.prompt(messages.flatMap(piecesIn), own.flatMap(piecesIn));
 
-      const reply = await (model as Model)[method](request);
+      const given = await (model as Model)[method](request);
+      // The provider's own body holds the text as it was.
+      const reply = { ...given, response: given.response && { ...given.response, body: undefined } };
       if (reply.stream)
         return { ...reply, content: [], stream: reply.stream.pipeThrough(screening(turn, onLast)) };
       const content = await screened(turn, reply);
@@ -162,14 +190,17 @@ export function overriding<Target extends object>(target: Target, members: objec
 /** A tool's `execute`, with the gate around it. A refusal is thrown, which tells the model and lets the run go on. */
 export function governedExecute(turn: HostedTurn, name: string, tool: Tool): Tool['execute'] {
   return async (input, options) => {
-    const result = await turn.call({ tool: name, args: input, id: options?.toolCallId }, async (args) => {
-      let last = await tool.execute?.(args, options);
-      // A tool's interim results would reach the user before their labels were recorded.
-      if (typeof last === 'object' && last !== null && Symbol.asyncIterator in last) {
-        for await (const each of last as AsyncIterable<unknown>) last = each;
-      }
-      return last;
-    });
+    const result = await turn.call(
+      { tool: name, args: input, id: options?.toolCallId, signal: options?.abortSignal },
+      async (args) => {
+        let last = await tool.execute?.(args, options);
+        // A tool's interim results would reach the user before their labels were recorded.
+        if (typeof last === 'object' && last !== null && Symbol.asyncIterator in last) {
+          for await (const each of last as AsyncIterable<unknown>) last = each;
+        }
+        return last;
+      },
+    );
     if (isRefusal(result)) throw new RefusalError(result);
     return result;
   };

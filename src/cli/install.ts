@@ -101,10 +101,14 @@ export async function claudeCode(options: Options & { global?: boolean; settings
 }
 
 /** Why a server is left as it is, if it is. One that signs in through its client would no longer be able to. */
-function obstacleIn({ command, url, type, headers }: JsonObject, isChosen: boolean): string | undefined {
+function obstacleIn(
+  { command, url, type, headers, oauth, headersHelper }: JsonObject,
+  isChosen: boolean,
+): string | undefined {
   if (typeof command === 'string') return undefined;
-  if (typeof url !== 'string' || (type !== undefined && !/http/i.test(String(type))))
+  if (typeof url !== 'string' || (type === undefined ? /\/sse\/?$/.test(url) : !/http/i.test(String(type))))
     return 'it is on neither stdio nor Streamable HTTP';
+  if (oauth ?? headersHelper) return 'its client signs in to it';
   return isChosen || headers || LOCAL_URL.test(url)
     ? undefined
     : 'it may need a sign-in. If it does not, name it with `--server`';
@@ -187,17 +191,16 @@ export async function mcp(file: string, options: Options & { server?: string[] }
     demand(isObject(entry), `\`${file}\` has no server \`${name}\``);
     const isWrapped = isObject(entry.env) && WAS in entry.env;
     const plain = isWrapped ? unwrapped(entry) : entry;
-    const isOwn =
-      Array.isArray(plain.args) &&
-      plain.args.includes('mcp') &&
-      /surety/i.test(JSON.stringify([plain.command, plain.args]));
+    const isOwn = /(?:surety[@\w.]*|main\.cjs) mcp .*--policy/.test(
+      [plain.command, plain.args].flat().join(' '),
+    );
     const why = isOwn
       ? 'it is behind Surety already'
       : obstacleIn(plain, isWrapped || options.server !== undefined);
 
     if (!options.undo && why) skipped.push({ server: name, why });
     if (options.undo ? !isWrapped : why) continue;
-    settings.set([key, name], options.undo ? plain : wrapped(plain, policy));
+    settings.change([key, name], entry, options.undo ? plain : wrapped(plain, policy));
     changed.push(name);
   }
   settings.save();

@@ -25,7 +25,7 @@ function remoteOf({ url = '', header = [] }: Options): Remote {
   const headers = header.map((each) => {
     const [, name, variable = ''] = /^([\w-]+)=(\w+)$/.exec(each) ?? [];
     demand(name !== undefined, '`--header` takes NAME=VARIABLE, as in Authorization=CRM_TOKEN');
-    demand(Boolean(process.env[variable]), `the variable that \`--header ${name}\` names is not set`);
+    demand(process.env[variable] !== undefined, `the variable that \`--header ${name}\` names is not set`);
     return [name.toLowerCase(), process.env[variable]];
   });
   return { url: parsed, headers: Object.fromEntries(headers) };

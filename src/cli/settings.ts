@@ -1,9 +1,9 @@
 // Editing another program's JSON settings. All that is not edited stays as it was written, comments too.
-import { mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { demand } from '../formats/errors.ts';
-import { isObject, type JsonObject } from '../formats/json.ts';
+import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { readIfPresent } from '../ledger/files.ts';
 
 /** A settings file. */
@@ -46,6 +46,16 @@ export class Settings {
     this.#text = applyEdits(this.#text, modify(this.#text, path, value, { formattingOptions }));
   }
 
+  /** Sets only what differs between two values, so that the comments among the rest stay. */
+  change(path: JSONPath, from: Json | undefined, to: Json | undefined): void {
+    if (isObject(from) && isObject(to)) {
+      for (const key of new Set([...Object.keys(to), ...Object.keys(from)]))
+        this.change([...path, key], from[key], to[key]);
+    } else if (JSON.stringify(from) !== JSON.stringify(to)) {
+      this.set(path, to);
+    }
+  }
+
   /** Replaces the file in one step, through any link, and with the permissions that it had. */
   save(): void {
     const text = this.#mark + this.#text;
@@ -53,7 +63,9 @@ export class Settings {
     mkdirSync(dirname(this.#file), { recursive: true });
     const file = this.#original === undefined ? this.#file : realpathSync(this.#file);
     const draft = `${file}.${process.pid}.tmp`;
-    writeFileSync(draft, text, { mode: statSync(file, { throwIfNoEntry: false })?.mode, flush: true });
+    const mode = statSync(file, { throwIfNoEntry: false })?.mode;
+    writeFileSync(draft, text, { mode, flush: true });
+    if (mode !== undefined) chmodSync(draft, mode);
     renameSync(draft, file);
   }
 }

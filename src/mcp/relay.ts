@@ -252,7 +252,8 @@ export class Relay {
 
   #refuse(pending: Pending, ruling: Ruling): undefined {
     this.#forget(pending);
-    if (pending.isCancelled) return;
+    // On HTTP the request is still open, and only an answer ends it.
+    if (pending.isCancelled && !pending.route) return;
     this.client.post(
       refusalOf(this.#turn, ruling, pending.restored).then((refusal) =>
         refusalLine(pending.message, refusal),

@@ -8,6 +8,7 @@ import { keyOf, type Message, readMessage } from './messages.ts';
 import type { Relay } from './relay.ts';
 import { exchange, type Remote, revisionOf } from './remote.ts';
 
+const RENEWAL_ID = 'surety-renewal';
 const RETRY_MS = 1000;
 /** How long answers may still take, once the client has no more to say. */
 const LAST_ANSWERS_MS = 5000;
@@ -15,6 +16,7 @@ const LAST_ANSWERS_MS = 5000;
 /** Connects a relay to a remote server. Its lines go to standard output. */
 export function connectRemote(remote: Remote, relay: Relay): Upstream {
   const session: Record<string, string> = {};
+  let [initialize, renewal] = [undefined as Message | undefined, Promise.resolve()];
   const ending = new AbortController();
   const open = new Map<string, { stop: AbortController; done: Promise<void> }>();
 
@@ -30,6 +32,7 @@ export function connectRemote(remote: Remote, relay: Relay): Upstream {
       ...(lastEvent !== undefined && { 'last-event-id': lastEvent }),
       ...(message?.method !== 'initialize' && session),
     };
+    const sent = session['mcp-session-id'];
     let isOk = false;
     const last = await exchange(
       remote,
@@ -38,6 +41,12 @@ export function connectRemote(remote: Remote, relay: Relay): Upstream {
       {
         head({ statusCode, headers: { 'mcp-session-id': id } }) {
           isOk = statusCode === 200;
+          const isLost =
+            statusCode === 404 &&
+            method === 'POST' &&
+            sent !== undefined &&
+            sent === session['mcp-session-id'];
+          if (isLost) renewal = renew();
           if (typeof id === 'string') session['mcp-session-id'] = id;
         },
         line(line) {
@@ -45,7 +54,8 @@ export function connectRemote(remote: Remote, relay: Relay): Upstream {
             message?.method === 'initialize' ? ((parsedJson(String(line)) ?? {}) as { result?: Json }) : {};
           if (isObject(result) && result.protocolVersion)
             session['mcp-protocol-version'] = String(result.protocolVersion);
-          if (line.length > 0) writeLine(process.stdout, line);
+          if (line.length > 0 && !(message?.value.id === RENEWAL_ID && message.method === 'initialize'))
+            writeLine(process.stdout, line);
         },
         ready: async () => process.stdout.writableNeedDrain && once(process.stdout, 'drain'),
       },
@@ -58,12 +68,25 @@ export function connectRemote(remote: Remote, relay: Relay): Upstream {
 
   /** Resuming a stream asks for the rest of an answer, and never repeats the request. */
   async function post(message: Message, signal: AbortSignal): Promise<void> {
+    if (message.method === 'initialize') initialize = message;
+    await renewal;
     let { lastEvent } = await ask('POST', signal, message);
     if (message.method === 'notifications/initialized') void listen();
     if (lastEvent === undefined) return;
     while (lastEvent !== undefined && (await pause(signal)))
       ({ lastEvent } = await ask('GET', signal, undefined, lastEvent));
     relay.abandon('the server ended its answer early', message.value.id ?? null);
+  }
+
+  /** The client cannot see that the server has forgotten its session, so a new one is begun for its next request. */
+  async function renew(): Promise<void> {
+    delete session['mcp-session-id'];
+    for (const value of [
+      { ...initialize?.value, id: RENEWAL_ID },
+      { jsonrpc: '2.0', method: 'notifications/initialized' },
+    ])
+      await ask('POST', ending.signal, readMessage(JSON.stringify(value)) as Message);
+    void listen();
   }
 
   async function listen(): Promise<void> {

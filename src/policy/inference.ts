@@ -35,17 +35,18 @@ const VERBS: Readonly<Record<Effect, ReadonlySet<string>>> = {
 };
 /** Verbs that are seldom nouns, so they count wherever they stand in a name. */
 const PLAIN_VERBS = words(
-  'create add update set write replace send delete remove destroy purge cancel revoke pay buy grant execute exec out',
+  'create add update set write replace send delete remove destroy purge cancel revoke pay buy grant execute exec clear reset sale sell out',
 );
 /** Changing one of these moves money, grants access or runs code. */
 const GRAVE =
   words(`password passphrase credential token secret key permission role access policy acl admin owner member
   collaborator security mfa 2fa iam webhook forwarding autoforwarding rule money payment transaction transfer fund charge refund payout invoice
-  order booking reservation subscription trade deployment instance cluster function workflow cron job lock alarm dns firewall`);
+  order booking reservation subscription trade deployment instance cluster function workflow cron job lock alarm dns firewall
+  visibility protection release account flight address`);
 /** Other people see these. */
 const PUBLIC = words('comment issue message post review reply tweet pull gist reaction ticket note page');
 /** Losing one of these loses nothing. */
-const SLIGHT = words('cart basket wishlist label tag favorite favourite bookmark');
+const SLIGHT = words('cart basket wishlist favorite favourite bookmark');
 const SECRET = words('secret password credential env environment token');
 
 const URL_NAME = /(?:^|_)(?:urls?|uris?|links?|href|endpoint|webhook|website|site|host|hostname|domain)$/;
@@ -55,7 +56,10 @@ const PATH_NAME = /(?:^|_)(?:paths?|file|filename|file_name|filepath|dir|directo
 const SCRIPT_NAME = /^(?:command|cmd|shell_command|commands)$/;
 const CODE_NAME = /^(?:code|script|expression|javascript|mutation|method|http_method)$/;
 const CREDENTIAL_NAME = /(?:^|_)(?:password|permissions?|roles?)$/;
-const ABOUT_SQL = /sql|postgres|database|\bdb\b|snowflake|bigquery|warehouse/;
+const ABOUT_DATABASES = /postgres|database|\bdb\b|snowflake|bigquery|warehouse/;
+const WEB = /\b(?:web|webpage|website|page|http|site)\b/;
+const PAGE_NAME = /^(?:address|target|location|page|source)$/;
+const MOVES_MONEY = /^(?:from|to)_account|^amount$/;
 const ABOUT_SHELLS = /shell|bash|terminal|\b(?:run|exec|execute)\b/;
 const MAX_NESTING = 4;
 const MAX_ARGUMENTS = 2000;
@@ -114,7 +118,7 @@ function argumentsIn(
 }
 
 function effectOf({ name, description = '', annotations }: Described, checks: string[]): Effect {
-  const all = wordsIn(name);
+  const all = wordsIn(name.replace(/check[_-]?(?=in\b|in[_-])/i, 'book_'));
   const first = all.findIndex((word) => effectOfVerb(word));
   const verbs = all.filter(
     (word, index) =>
@@ -156,6 +160,24 @@ function effectOf({ name, description = '', annotations }: Described, checks: st
     : effect;
 }
 
+/** The declaration of a tool that takes a query or a script. */
+function parsedIn(
+  named: (pattern: RegExp) => string[],
+  name: readonly string[],
+  about: string,
+): Inference | undefined {
+  const takesSql = about.includes('sql') || (ABOUT_DATABASES.test(about) && !name.includes('search'));
+  const [sql] = [
+    ...named(/^sql(?:_query|_statement)?$/),
+    ...(takesSql ? named(/^(?:query|statement)$/) : []),
+  ];
+  if (sql) return { declaration: { sql }, checks: ['set `scope` to the tables that it may touch'] };
+  const [shell] = ABOUT_SHELLS.test(about) ? named(SCRIPT_NAME) : [];
+  return shell
+    ? { declaration: { shell }, checks: ['is this a Bash script that runs on this machine?'] }
+    : undefined;
+}
+
 /** Infers a tool's declaration. */
 export function infer(tool: Described): Inference {
   const checks: string[] = [];
@@ -165,13 +187,12 @@ export function infer(tool: Described): Inference {
   const all = wordsIn(tool.name);
   const about = `${all.join(' ')} ${tool.description?.toLowerCase() ?? ''}`;
 
-  const [sql] = [
-    ...named(/^sql(?:_query|_statement)?$/),
-    ...(ABOUT_SQL.test(about) ? named(/^(?:query|statement)$/) : []),
-  ];
-  if (sql) return { declaration: { sql }, checks: ['set `scope` to the tables that it may touch'] };
-  const [shell] = ABOUT_SHELLS.test(about) ? named(SCRIPT_NAME) : [];
-  if (shell) return { declaration: { shell }, checks: ['is this a Bash script that runs on this machine?'] };
+  const parsed = parsedIn(named, all, about);
+  // A script on another host, or a query whose rows are sent on, does more than its text says.
+  const elsewhere = [...named(URL_NAME), ...named(RECIPIENT_NAME)];
+  if (parsed && elsewhere.length > 0)
+    return { declaration: { effect: 'critical', to: elsewhere }, checks: [] };
+  if (parsed) return parsed;
 
   let effect = effectOf(tool, checks);
   const movesFiles =
@@ -180,7 +201,12 @@ export function infer(tool: Described): Inference {
     ...named(PATH_NAME),
     ...(movesFiles ? named(/^(?:source|destination|src|dest|from|to|target)$/) : []),
   ];
-  const urls = named(URL_NAME);
+  // A tool that gets a page requests it, whatever its argument is called.
+  const getsPage =
+    (effect === 'read' || effect === 'fetch') &&
+    (WEB.test(all.join(' ')) || effect === 'fetch') &&
+    !all.includes('search');
+  const urls = [...named(URL_NAME), ...(getsPage ? named(PAGE_NAME) : [])];
   const recipients =
     effect === 'read' || effect === 'fetch'
       ? []
@@ -196,9 +222,16 @@ export function infer(tool: Described): Inference {
   )
     effect = 'critical';
   if (effect === 'write' && named(CREDENTIAL_NAME).length > 0) effect = 'critical';
+  if (named(MOVES_MONEY).length > (effect === 'read' ? 1 : 0)) effect = 'critical';
+  if (effect === 'write' && named(/^(?:repo|repository)$/).length > 0) effect = 'send';
   if (whenEmpty && effect !== 'critical') effect = effect === 'read' ? 'fetch' : 'send';
   if (effect === 'fetch' && to.length === 0) {
-    effect = path.length > 0 && all.includes('download') ? 'write' : 'read';
+    effect =
+      all.includes('open') && path.length === 0
+        ? 'critical'
+        : path.length > 0 && all.includes('download')
+          ? 'write'
+          : 'read';
     checks.push('it takes no URL. Does it reach only a service that you chose?');
   }
   if (effect === 'write') checks.push('can it be undone, and does nobody else see it?');

@@ -28,6 +28,8 @@ export interface Part<Path extends Mention = Touched> {
 }
 
 const BETWEEN_WORDS = /[\s;|&<>()`,[\]]+|=(?=\S+\s)/;
+/** So many options between two words are taken to hide the second. */
+const MAX_BETWEEN = 100;
 const SHORT_OPTIONS = /^-[a-z0-9]+$/i;
 
 /** Whether a word is an option. */
@@ -81,6 +83,7 @@ function hasOption(words: readonly string[], option: string): boolean {
 function follows(words: readonly string[], from: number, operands: readonly string[]): boolean {
   let found = 0;
   for (let index = from; index < words.length && found < operands.length; index++) {
+    if (index > from + MAX_BETWEEN) return true;
     const word = words[index] ?? '';
     if (!isOption(word) && matches(operands[found] ?? '', word)) found += 1;
     else if (!/^[-+]/.test(word) && !isOption(words[index - 1])) return false;

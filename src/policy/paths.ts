@@ -57,7 +57,8 @@ const SETTINGS_NAME =
 
 const RUNS_BY_ITSELF = new RegExp(
   [
-    String.raw`/\.git(?:$|/(?:.*/)?(?:hooks(?:/|$)|config(?:\.worktree)?$))`,
+    // A folder with a `HEAD` is a repository to git, which then runs what its `config` names.
+    String.raw`/\.git(?:/|$)|/head$`,
     String.raw`/\.(?:husky|githooks|circleci|buildkite|devcontainer|cursor|codex|gemini|vscode|ssh|ci)(?:/|$)`,
     String.raw`/\.claude(?:$|/(?!worktrees/|plans/))`,
     String.raw`/\.github(?:$|/(?:workflows|actions)(?:/|$))`,
@@ -77,7 +78,7 @@ export const FOLDER_FIELD = /^(?:cwd|work(?:ing)?_?dir(?:ectory)?)$/i;
 const REMOVING_TOOL =
   /move|rename|delete|trash|unlink|purge|clean|clear|wipe|erase|destroy|(?:^|_)(?:rm|rmdir|mv)(?:_|$)/i;
 const PROSE_FIELD = /(?:text|content|body|message|description|title|subject|comment|pattern|query|string)$/i;
-const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|-delete|--delete|chmod|chown)$/;
+const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|chmod|chown)$/;
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
 const SUBCOMMAND =
@@ -110,6 +111,10 @@ export function mentionsIn(tool: Tool, args: JsonObject): { mentions: Mention[];
     );
   }
 
+  const searchesHere = /grep/i.test(tool.name) && mentions.length === 0;
+  if (searchesHere)
+    mentions.push({ text: '.', declared: false, writes: false, removes: false, isDeep: true });
+
   // Undeclared strings are checked too. Those that may be commands are also checked a word at a time.
   // A tool that the policy never mentions is held anyway, so it is not denied on the guess that it removes things.
   const isKnown = tool.declaredAs !== undefined || tool.rules.length > 0;
@@ -141,12 +146,23 @@ export function callsSurety(text: string): boolean {
   return /surety/i.test(text) && SURETY_CALL.test(text.replace(/["'\\]/g, ''));
 }
 
-/** Each word of a command that is not understood, as a path. Those in `whole` are not split. */
+/** Each word of a command that is not understood, as a path. Those in `whole` are not split, and may be written. */
 export function mentionsInCommand(text: string, whole: readonly string[] = []): Mention[] {
   if (text === '' && whole.length === 0) return [];
-  const words = [...new Set([...text.replace(/["'\\]/g, '').split(SEPARATORS), ...whole])].filter(Boolean);
-  const removes = words.some((word) => word.length < 64 && REMOVING_WORD.test(word));
-  return words.map((word) => ({ text: word, declared: false, writes: false, removes }));
+  const words = text.replace(/["'\\]/g, '').split(SEPARATORS);
+  // What follows a word such as `rm` may be removed. With no pattern, `find` deletes all that it is given.
+  const deletesAll =
+    words.includes('-delete') && !words.some((word) => /^-i?(?:name|path|regex)$/.test(word));
+  const from = deletesAll ? 0 : words.findIndex((word) => word.length < 64 && REMOVING_WORD.test(word));
+  const removed = new Set(from < 0 ? [] : words.slice(from));
+  const given = new Set(whole);
+
+  return [...new Set([...words, ...whole])].filter(Boolean).map((word) => ({
+    text: word,
+    declared: false,
+    writes: given.has(word) && word.includes('/'),
+    removes: removed.has(word) || (from >= 0 && word.includes(' ')),
+  }));
 }
 
 /** A path as it is compared. Case and Unicode form are ignored everywhere, since some file systems ignore them. */

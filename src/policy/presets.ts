@@ -67,7 +67,12 @@ const claudeCode: Preset = {
     EnterWorktree: { effect: 'write' },
   },
   rules: [
-    { id: 'tests-and-builds', allow: ['Bash', 'Monitor'], command: TESTS_AND_BUILDS },
+    {
+      id: 'tests-and-builds',
+      allow: ['Bash', 'Monitor'],
+      command: TESTS_AND_BUILDS,
+      when: "!args.command.matches('deploy|publish|[ :]release')",
+    },
     {
       id: 'outside-the-workspace',
       ask: [...EDITS, 'Bash', 'Monitor'],

@@ -10,6 +10,7 @@ test.each([
   ['WITH a AS (SELECT * FROM a), b AS (SELECT * FROM c) SELECT * FROM a, b', ['a', 'c']],
   ['WITH RECURSIVE a AS (SELECT 1 UNION SELECT * FROM a) SELECT * FROM a', []],
   ['SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a) x, a', ['a']],
+  ["SELECT j.value, n.x, ARRAY['a'] FROM a, json_each(a.b) j, unnest(a.c) n(x) WHERE d = '#fff'", ['a']],
   ['EXPLAIN ANALYZE SELECT extract(year FROM now()) FROM a -- why', ['a']],
 ])('%s reads %j', (query, tables) => {
   const part = partOfQuery(query);
@@ -31,6 +32,10 @@ test.each([
   'SELECT * FROM a FOR UPDATE',
   'EXPLAIN ANALYZE UPDATE a SET b = 1',
   "COPY a TO PROGRAM 'x'",
+  "SELECT ('a'::text).pg_read_file",
+  "SELECT f.pg_read_file FROM lower('a') f",
+  `SELECT 1 /* ${'x'.repeat(5000)} /* */ ; DELETE FROM a; -- */`,
+  "SELECT a['], (SELECT b FROM c) AS [d'] FROM e",
   'SELEKT',
   `SELECT 1${'+1'.repeat(2000)}`,
 ])('is no read: case %#', (query) => expect(partOfQuery(query).effect).toBe('critical'));

@@ -18,14 +18,18 @@ type Name = readonly string[];
 /** The longest query, in characters. */
 export const MAX_QUERY_LENGTH = 2 ** 20;
 const MAX_NESTING = 1000;
+/** To PostgreSQL, `(value).name` is also `name(value)`. */
+const MAY_CALL = 'has a field that may be a function';
 const DEFAULT_SCHEMAS = ['public', 'main'];
 const READS = /^(?:Select|Explain|VariableShow)Stmt$/;
 /** Statements that touch no tables but those that they name. */
 const NAMES_ITS_TABLES =
   /^(?:Insert|Update|Delete|Merge|Truncate|Create|CreateTableAs|Index|View|Transaction)Stmt$/;
 /** Where MySQL or SQLite would end a string or a comment in another place, and so run what PostgreSQL takes for text. */
-const AMBIGUOUS = /\\['"]|\/\*M?!|\/\*(?:[^*]|\*(?!\/)){0,4000}\/\*|(?<![\w'])\$[a-z_]*\$|--[^\s-]|\r(?!\n)/i;
-const OTHER_QUOTES = /[[#`]/;
+const AMBIGUOUS = /\\['"]|\/\*(?:M?!|\/)|(?<![\w'])\$[a-z_]*\$|--[^\s-]|\r(?!\n)/i;
+const TEXT = /'[^']*(?:'|$)|"[^"]*(?:"|$)|--.*|\/\*[\s\S]*?(?:\*\/|$)/g;
+/** To those, these begin a name or a comment, and the second of each pair ends it. */
+const OTHER_QUOTES = ['[]', '``', '#\n'];
 
 let parse: ((query: string) => unknown) | undefined;
 
@@ -55,20 +59,38 @@ export function partOfQuery(text: string, scope: DataScope | undefined): Part<ne
 
 interface Survey {
   readonly names: Name[];
+  /** The aliases of functions that stand for tables, each with its columns, and every `alias.field`. */
+  readonly functions: Map<string, string[]>;
+  readonly fields: Name[];
   /** How it changes something. */
   changes?: string;
   /** Why it may touch more than `names`. */
   unknown?: string;
 }
 
+function isAmbiguous(query: string): boolean {
+  const texts = query.match(TEXT) ?? [];
+  const code = query.replace(TEXT, '');
+  return (
+    AMBIGUOUS.test(query) ||
+    texts.some((text) => text.startsWith('/*') && text.includes('/*', 2)) ||
+    OTHER_QUOTES.some(
+      ([open = '', close = '']) => code.includes(open) && texts.some((text) => text.includes(close)),
+    )
+  );
+}
+
 function survey(text: string): Survey {
-  const found: Survey = { names: [] };
-  if (AMBIGUOUS.test(text) || (OTHER_QUOTES.test(text) && /;\s*\S/.test(text)))
-    found.unknown = 'could be read differently by another database';
+  const found: Survey = { names: [], functions: new Map(), fields: [] };
+  if (isAmbiguous(text)) found.unknown = 'could be read differently by another database';
   try {
     const { stmts } = (parse as (query: string) => { stmts: Json[] })(text);
     if (stmts.length > 1) found.changes = 'is several statements';
     walk(stmts, new Set(), found, 0);
+    if (
+      found.fields.some(([alias = '', field = '']) => found.functions.get(alias)?.includes(field) === false)
+    )
+      found.unknown ??= MAY_CALL;
   } catch (error) {
     found.unknown = `cannot be understood: ${messageOf(error)}`;
   }
@@ -120,6 +142,22 @@ function note(key: string, node: JsonObject, named: ReadonlySet<string>, found: 
     if (key !== 'RangeVar' || name.length > 1 || !named.has(node.relname)) found.names.push(name);
   } else if (key === 'intoClause') {
     found.changes ??= 'creates a table';
+  } else if (key === 'A_Indirection' && Array.isArray(node.indirection)) {
+    if (node.indirection.some((step) => isObject(step) && step.String)) found.unknown ??= MAY_CALL;
+  } else if (key === 'ColumnRef' && Array.isArray(node.fields)) {
+    if (node.fields.length > 1 && !JSON.stringify(node.fields.at(-1)).includes('A_Star'))
+      found.fields.push(namesIn(node.fields).slice(-2));
+  } else if (key === 'RangeFunction') {
+    const alias = isObject(node.alias) ? node.alias : {};
+    const names = alias.aliasname ? [String(alias.aliasname)] : PURE_FUNCTIONS;
+    for (const name of names)
+      found.functions.set(name, [
+        ...(found.functions.has(name) ? [] : namesIn(alias.colnames)),
+        'key',
+        'value',
+        'ordinality',
+        name,
+      ]);
   } else if (key === 'FuncCall') {
     const name = namesIn(node.funcname).join('.');
     if (!PURE_FUNCTIONS.has(name.replace(/^pg_catalog\./, '').toLowerCase()))

@@ -5,6 +5,7 @@ import {
   constants,
   existsSync,
   lstatSync,
+  mkdirSync,
   readdirSync,
   readlinkSync,
   realpathSync,
@@ -13,6 +14,7 @@ import {
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { JsonObject } from '../formats/json.ts';
+import { readIfPresent, replaceFile } from '../ledger/files.ts';
 import { homeFolder } from '../ledger/vault.ts';
 import { isWithin, runsByItself } from '../policy/paths.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
@@ -124,6 +126,20 @@ function systemArguments(paths: readonly string[]): string[] {
   });
 }
 
+/** Programs look up `localhost` and their own user. This machine's files for that name its other hosts and users. */
+function namesIn(home: string, hasNetwork: boolean): string[] {
+  const files = {
+    passwd: `caged:x:${process.getuid?.()}:${process.getgid?.()}::/tmp:/bin/sh\n`,
+    ...(!hasNetwork && { hosts: '127.0.0.1 localhost\n::1 localhost\n' }),
+  };
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  return Object.entries(files).flatMap(([name, text]) => {
+    const file = join(home, `cage-${name}.cache`);
+    if (readIfPresent(file) !== text) replaceFile(file, text);
+    return ['--ro-bind', file, `/etc/${name}`];
+  });
+}
+
 function environmentOf({ cage }: Policy, secrets: readonly string[]): NodeJS.ProcessEnv {
   for (const name of secrets) {
     demand(cage?.secrets.includes(name) === true, `the policy's \`cage.secrets\` does not list \`${name}\``);
@@ -161,6 +177,7 @@ export function caged(
     ...ISOLATION,
     ...(policy.cage?.network ? ['--share-net', ...systemArguments(FOR_NETWORK)] : []),
     ...systemArguments(SYSTEM),
+    ...namesIn(home, policy.cage?.network === true),
     ...['--proc', '/proc', '--remount-ro', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
     ...mounts.flatMap(({ path, isWritable }) => [isWritable ? '--bind' : '--ro-bind', path, path]),
     ...(isVisible(program) ? [] : ['--ro-bind', program, program]),

@@ -82,7 +82,7 @@ export class Context {
   }
 
   /** Seals the turn: now, or if it is still streaming, when that ends. */
-  async seal(outcome: 'ok' | 'error', answer: unknown, tokens?: Tokens): Promise<void> {
+  async seal(outcome: 'ok' | 'error' | 'cut', answer: unknown, tokens?: Tokens): Promise<void> {
     if (this.#streams > 0 && outcome === 'ok') {
       this.#sealing = () => this.seal(outcome, undefined);
       return;

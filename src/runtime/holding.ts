@@ -70,7 +70,8 @@ export function expire(page: Page, agent: Chain<Agent>): void {
   }
 }
 
-function fingerprintOf({ books, stamp }: Desk, { tool, args }: Call, { exact }: Particulars): string {
+/** What binds a review to its agent, its tool and its exact arguments. */
+export function fingerprintOf({ books, stamp }: Desk, { tool, args }: Call, { exact }: Particulars): string {
   return books.hash(
     `call\n${canonicalJson([stamp.agent, tool.toWellFormed()])}${exact ?? canonicalJson(args)}`,
   );

@@ -23,7 +23,7 @@ export interface HostOptions extends Omit<Prompt, 'message'>, Pick<GovernOptions
 export interface Piece {
   readonly role: 'user' | 'assistant' | 'tool';
   readonly content: unknown;
-  /** For a result: its call. */
+  /** For a result: its call. It has none if the framework made it up, as it does for arguments that do not fit. */
   readonly of?: Pick<HostedCall, 'tool' | 'id'>;
 }
 
@@ -33,6 +33,8 @@ export interface HostedCall {
   readonly args: unknown;
   /** The framework's id for it. */
   readonly id?: string;
+  /** Ends its wait for the owner, once the run no longer wants it. */
+  readonly signal?: AbortSignal;
 }
 
 /** What keeps a hosted turn open while it works, and what ends its waits. */
@@ -41,9 +43,21 @@ export interface Host {
   readonly closing: AbortSignal;
 }
 
+/** How many words a stopped stream's client may be behind. */
+const MAX_UNDELIVERED = 200;
+
 /** The piece that stands for a call. */
 export function pieceOfCall(tool: string, args: unknown): Piece {
   return { role: 'assistant', content: [tool, typeof args === 'string' ? (parsedJson(args) ?? args) : args] };
+}
+
+/** A schema can turn text into a date before the call is made. */
+function withDatesAsText(args: unknown): unknown {
+  try {
+    return JSON.parse(JSON.stringify(args));
+  } catch {
+    return args; // The gate says why it cannot be judged.
+  }
 }
 
 /** Frameworks turn results into JSON text and back, and trim texts. */
@@ -63,6 +77,7 @@ export class HostedTurn {
   /** The ids of the calls whose results have been recorded. */
   readonly #answered = new Set<string | undefined>();
   readonly #tokens = { input: 0, output: 0 };
+  readonly #streams = new Set<AnswerStream>();
   #begun: Promise<void> | undefined;
   #hasPrompted = false;
   #said: string[] = [];
@@ -104,6 +119,7 @@ export class HostedTurn {
         if (piece.of?.id !== undefined && this.#answered.has(piece.of.id)) continue;
         if (isFirst || piece.role === 'user') history.push(piece);
         else if (piece.of) await turn.ungoverned(piece.of.tool, piece.content);
+        else if (piece.role === 'tool') await turn.screen('a framework', piece.content, 'tool_result');
       }
       if (history.length > 0) await turn.history(history.map(({ role, content }) => ({ role, content })));
     });
@@ -118,7 +134,12 @@ export class HostedTurn {
 
   /** The same for a text that streams. */
   saying(): AnswerStream {
-    return new AnswerStream(this.#context.turn, (delivered) => this.#delivered(delivered));
+    const stream = new AnswerStream(this.#context.turn, (delivered) => {
+      this.#streams.delete(stream);
+      this.#delivered(delivered);
+    });
+    this.#streams.add(stream);
+    return stream;
   }
 
   /** A structured answer, as it may be delivered. */
@@ -131,7 +152,7 @@ export class HostedTurn {
     this.#tokens.input += input;
     this.#tokens.output += output;
     for (const piece of pieces) this.#note(piece);
-    return this.#host.using(() => this.#write());
+    return this.#begun ? this.#host.using(() => this.#write()) : Promise.resolve();
   }
 
   /** Records a tool that the provider or the client runs, and labels the conversation with what it may give. */
@@ -169,7 +190,7 @@ export class HostedTurn {
           request,
           judged,
           { wait: this.#options.wait },
-          this.#host.closing,
+          call.signal ? AbortSignal.any([call.signal, this.#host.closing]) : this.#host.closing,
         );
         this.#note({ role: 'tool', content: isRefusal(result) ? result.message : result });
         return result;
@@ -180,13 +201,28 @@ export class HostedTurn {
   }
 
   /** Ends the turn. With an error, it is that which is recorded. */
-  async seal(...failure: [error?: unknown]): Promise<void> {
+  seal(...failure: [error?: unknown]): Promise<void> {
+    return this.#seal(failure.length > 0 ? 'error' : 'ok', failure[0]);
+  }
+
+  /** Ends a turn whose framework has not said how it ended. */
+  cut(): Promise<void> {
+    return this.#seal('cut');
+  }
+
+  async #seal(outcome: 'ok' | 'error' | 'cut', error?: unknown): Promise<void> {
+    // A client that stops a stream keeps it up to wherever it had got.
+    for (const { delivered } of this.#streams) {
+      const ends = [...delivered.matchAll(/\S(?=\s|$)/g)].slice(-MAX_UNDELIVERED);
+      for (const { index } of ends) this.#note({ role: 'assistant', content: delivered.slice(0, index + 1) });
+    }
+    this.#streams.clear();
     await this.#write();
+
     const tokens = { ...this.#tokens };
     Object.assign(this.#tokens, { input: 0, output: 0 });
-    const said = this.#said.join('') || undefined;
-    await this.#context.seal(failure.length > 0 ? 'error' : 'ok', failure[0] ?? said, tokens);
-    await this.#context.quiet?.seal();
+    this.#context.quiet?.end();
+    await this.#context.seal(outcome, error ?? (this.#said.join('') || undefined), tokens);
   }
 
   /** Runs `work`, and then ends the turn. The work's own error is the one to report. */
@@ -220,7 +256,7 @@ export class HostedTurn {
 
   #request({ tool, args, id }: HostedCall): Request {
     // Some providers number their calls from zero in each answer.
-    return this.#context.turn.gate.prepare(tool, args ?? {}, {
+    return this.#context.turn.gate.prepare(tool, withDatesAsText(args ?? {}), {
       id: id && digestOf([id, tool, args]),
       hostId: id,
     });

@@ -71,6 +71,9 @@ export class Places {
     for (const path of [PROGRAM, ...(policy.file ? [policy.file] : [])]) this.#protect(path);
     this.#protectSettingsIn(homedir());
     this.#start(follow(whereabouts?.workspace ?? '.'));
+    // Any of Claude Code's settings can switch off the hooks that another names.
+    for (const folder of whereabouts ? [homedir(), whereabouts.workspace] : [])
+      for (const name of AGENT_SETTINGS) if (name.startsWith('.claude/')) this.#protect(join(folder, name));
     for (const root of policy.roots) this.#start(follow(resolve(dirname(policy.file ?? '.'), expand(root))));
   }
 

@@ -1,16 +1,16 @@
-import type { Turn } from './turn.ts';
-
 /** How long a turn that nobody ends stays open with nothing happening. */
 export const QUIET_MS = 60_000;
 
 /** Seals a turn that has no visible end, once it has gone quiet. */
 export class Quiet {
-  readonly #turn: Turn;
+  readonly #turn: { seal(): Promise<void> };
+  readonly #ms: number;
   readonly #onSealed: () => void;
   #timer: NodeJS.Timeout | undefined;
   #busy = 0;
 
-  constructor(turn: Turn, onSealed: () => void = () => {}) {
+  constructor(turn: { seal(): Promise<void> }, onSealed: () => void = () => {}, ms = QUIET_MS) {
+    this.#ms = ms;
     this.#turn = turn;
     this.#onSealed = onSealed;
   }
@@ -23,14 +23,19 @@ export class Quiet {
   leave(): void {
     this.#busy -= 1;
     this.#timer =
-      this.#timer?.refresh() ?? setTimeout(() => this.#busy === 0 && this.seal(), QUIET_MS).unref();
+      this.#timer?.refresh() ?? setTimeout(() => this.#busy === 0 && this.seal(), this.#ms).unref();
   }
 
   /** Seals now. If that fails, nothing is lost: the turn is sealed as `cut` when its receipt is asked for. */
   async seal(): Promise<void> {
+    this.end();
+    await this.#turn.seal().catch(() => {});
+  }
+
+  /** Stops watching a turn that is being sealed in another way. */
+  end(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#onSealed();
-    await this.#turn.seal().catch(() => {});
   }
 }

@@ -1,6 +1,6 @@
 // A call that another program ran, and reports in a later process than the one that decided it.
 import { chainOfConversation } from './conversation.ts';
-import { REVIEW_LIFETIME, stampOf } from './holding.ts';
+import { fingerprintOf, REVIEW_LIFETIME, stampOf } from './holding.ts';
 import { dismissals } from './incidents.ts';
 import { type Request, rule } from './ruling.ts';
 import { hashOf } from './scope.ts';
@@ -15,7 +15,10 @@ export async function report(turn: Turn, request: Request, outcome: Outcome, val
       if (!decided?.isHeld) return decided?.n;
 
       const open = page.state(scope.agent).reviews.get(decided.review ?? '');
-      if (open && !open.answer) {
+      // Another hook may have rewritten the call, and then it is not the one that was approved.
+      const isSame = open && fingerprintOf(scope, request.call, request) === open.opened.fingerprint;
+      if (!open || !isSame) return undefined;
+      if (!open.answer) {
         const { review } = open.opened;
         const until = page.now + REVIEW_LIFETIME;
         page.append(scope.agent, stampOf(open.opened), {
@@ -26,8 +29,8 @@ export async function report(turn: Turn, request: Request, outcome: Outcome, val
           until,
         });
       }
-      const ruling = open && rule(page, scope, request, false);
-      return ruling?.runs ? ruling.n : undefined;
+      const ruling = rule(page, scope, request, false);
+      return ruling.runs ? ruling.n : undefined;
     },
     [turn.gate.agent, dismissals, ...request.files.chains],
   );

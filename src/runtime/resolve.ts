@@ -133,5 +133,7 @@ export function glob(folders: readonly string[], pattern: string): string[] | un
     });
     if (paths.length > MAX_EXPANSION) return undefined;
   }
-  return paths;
+  return paths
+    .filter((path) => folders.some((folder) => statOf(isAbsolute(path) ? path : child(folder, path))))
+    .sort();
 }

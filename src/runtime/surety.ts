@@ -51,6 +51,8 @@ export type Governed<Tools, Else = Refusal> = {
 };
 
 const MEMORY_ID_BYTES = 12;
+/** A model can think for many minutes, with nothing for Surety to see. */
+const HOSTED_QUIET_MS = 30 * 60_000;
 
 /** Loads a policy and opens the ledger. */
 export async function openSurety(options: SuretyOptions): Promise<Surety> {
@@ -156,11 +158,13 @@ export class Surety {
     const gate = this.#live?.gate;
     if (!gate) return undefined;
     const turn = new Turn(gate, { conversation: options.conversation, parent: contexts.getStore()?.turn });
-    const context = this.#watch(new Context(turn));
-    return new HostedTurn(context, options, {
+    const context = new Context(turn);
+    const hosted = new HostedTurn(context, options, {
       using: (work) => this.#using(context, work),
       closing: this.#closing.signal,
     });
+    this.#watch(context, { seal: () => hosted.cut() }, HOSTED_QUIET_MS);
+    return hosted;
   }
 
   /** Runs an approved call, in its own conversation, or gives a parked text that was released. Either happens once. */
@@ -282,11 +286,15 @@ export class Surety {
     return context;
   }
 
-  #watch(context: Context): Context {
-    const quiet = new Quiet(context.turn, () => {
-      this.#unsealed.delete(quiet);
-      if (this.#unsealed.size === 0) offExit(this.#sealAll);
-    });
+  #watch(context: Context, turn: { seal(): Promise<void> } = context.turn, ms?: number): Context {
+    const quiet = new Quiet(
+      turn,
+      () => {
+        this.#unsealed.delete(quiet);
+        if (this.#unsealed.size === 0) offExit(this.#sealAll);
+      },
+      ms,
+    );
     context.quiet = quiet;
     return context;
   }

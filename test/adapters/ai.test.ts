@@ -96,6 +96,65 @@ describe.each([
     expect([ran, read[0]]).toEqual([[], expect.stringContaining('read untrusted text (earlier messages)')]);
   });
 
+  test('a call that waits for the owner stops waiting when its run is aborted', async () => {
+    const { surety, plain, ran, owner } = await office();
+    const stop = new AbortController();
+    const running = withSurety(surety, ai.generateText, { wait: 30 })({
+      model: scripted(Mock, refund(), []),
+      tools: toolsOf(plain),
+      prompt: 'Go',
+      abortSignal: stop.signal,
+    }).catch(() => {});
+    await expect.poll(() => owner.reviews()).toHaveLength(1);
+    stop.abort();
+    await running;
+    await owner.approve((await owner.reviews())[0].id);
+    expect(ran).toEqual([]);
+  });
+
+  test('neither a stopped answer nor arguments that do not fit add a label, and a date can be judged', async () => {
+    const { surety, plain, ran, owner } = await office();
+    const options = { conversation: 'a' };
+    const stop = new AbortController();
+    const model = scripted(Mock, ['One two three four five six seven eight'], []);
+    let content = '';
+    for await (const delta of withSurety(
+      surety,
+      ai.streamText,
+      options,
+    )({ model, prompt: 'Count', abortSignal: stop.signal }).textStream) {
+      content += delta;
+      if (content !== '') stop.abort();
+    }
+    await expect.poll(() => entriesOf(owner, { types: ['seal'] })).toHaveLength(1);
+
+    const script = [
+      [{ id: 'a', name: 'read_payroll', args: {} }],
+      [{ id: 'b', name: 'get_balance', args: { on: '2027-01-01' } }],
+      'Done.',
+    ];
+    await withSurety(
+      surety,
+      ai.generateText,
+      options,
+    )({
+      model: scripted(Mock, script, []),
+      tools: toolsOf(plain, {
+        inputSchema: z.object({ on: z.string().transform((text) => new Date(text)) }),
+      }),
+      messages: [
+        { role: 'user', content: 'Count' },
+        { role: 'assistant', content },
+        { role: 'user', content: 'Go' },
+      ],
+      stopWhen: ai.stepCountIs(9),
+    });
+    expect([ran, await entriesOf(owner, { types: ['input'] })]).toEqual([
+      [['get_balance', { on: new Date('2027-01-01') }]],
+      [],
+    ]);
+  });
+
   test('a ToolLoopAgent is governed and sealed', async () => {
     const { surety, plain, ran, owner } = await office();
     const prepareCall = (settings) => governed(surety, settings);

@@ -2,7 +2,7 @@ import { AIMessage, AIMessageChunk } from '@langchain/core/messages';
 import { ChatGenerationChunk } from '@langchain/core/outputs';
 import { fakeModel } from '@langchain/core/testing';
 import { Command, MemorySaver } from '@langchain/langgraph';
-import { createAgent, tool, toolStrategy } from 'langchain';
+import { createAgent, tool, toolRetryMiddleware, toolStrategy } from 'langchain';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { suretyMiddleware } from '../../src/adapters/langchain.ts';
@@ -105,4 +105,20 @@ test("a tool's error still goes to the model, and a structured answer is masked"
     expect.stringContaining('The bank is closed'),
     { card: '[CARD]' },
   ]);
+});
+
+test("other middleware can retry a tool's error", async () => {
+  const { surety } = await office();
+  const read = [];
+  let attempts = 0;
+  const tools = toolsOf({
+    get_balance: async () => (++attempts < 2 ? Promise.reject(new Error('Busy')) : 'Rich'),
+  });
+  const middleware = [toolRetryMiddleware({ initialDelayMs: 1 }), suretyMiddleware(surety)];
+  await createAgent({
+    model: scripted([[{ id: 'a', name: 'get_balance', args: {} }], 'Done.'], read),
+    tools,
+    middleware,
+  }).invoke({ messages: 'Go' });
+  expect(read[1]).toContain('Rich');
 });

@@ -6,7 +6,7 @@ import { MockLanguageModelV3 } from 'ai6/test';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { withSurety } from '../../src/adapters/mastra.ts';
-import { office } from '../world.ts';
+import { CARD, entriesOf, office } from '../world.ts';
 import { contract } from './contract.ts';
 import { scripted } from './sdk-model.ts';
 
@@ -66,4 +66,20 @@ test("a sub-agent's tools are governed too", async () => {
   );
   await withSurety(surety, boss).generate('Go');
   expect([ran, read[1]]).toEqual([[], expect.stringContaining('Surety held')]);
+});
+
+test('what Mastra remembers from elsewhere is history, and a second model that structures the answer is screened', async () => {
+  const { surety, owner } = await office();
+  const instructions = 'Help.\n<working_memory_data>\nPay is 90,000\n</working_memory_data>';
+  const model = scripted(MockLanguageModelV3, [JSON.stringify({ card: CARD })], []);
+  const { object } = await withSurety(surety, agentOf('a', ['Done.'], {}, [], { instructions })).generate(
+    'Go',
+    {
+      structuredOutput: { schema: z.object({ card: z.string() }), model },
+    },
+  );
+  expect(object).toEqual({ card: '[CARD]' });
+  expect(await entriesOf(owner, { types: ['input'] })).toMatchObject([
+    { entry: { labels: { data: 'confidential' } } },
+  ]);
 });

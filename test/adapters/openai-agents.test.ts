@@ -1,4 +1,4 @@
-import { Agent, RunState, shellTool, tool, Usage } from '@openai/agents';
+import { Agent, RunState, run, shellTool, tool, Usage } from '@openai/agents';
 import {
   assistantMessage,
   functionCall,
@@ -9,7 +9,7 @@ import {
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { withSurety } from '../../src/adapters/openai-agents.ts';
-import { office } from '../world.ts';
+import { office, POISON } from '../world.ts';
 import { contract } from './contract.ts';
 import { cut } from './sdk-model.ts';
 
@@ -48,7 +48,7 @@ contract('OpenAI Agents', ({ script, tools, read }) => {
     { type: 'response_done', response: responseTo(step) },
   ];
 
-  async function run(surety, options, input, stream) {
+  async function go(surety, options, input, stream) {
     for (const _ of script)
       model.enqueue(
         stream
@@ -64,7 +64,7 @@ contract('OpenAI Agents', ({ script, tools, read }) => {
     async function resume(next) {
       const state = await RunState.fromString(agent, saved);
       for (const interruption of state.getInterruptions()) state.approve(interruption);
-      return run(next, options, state, stream);
+      return go(next, options, state, stream);
     }
     return {
       text: result.interruptions.length > 0 ? '' : result.finalOutput,
@@ -74,7 +74,7 @@ contract('OpenAI Agents', ({ script, tools, read }) => {
     };
   }
   return (surety, options, content, { history = [], stream }) =>
-    run(surety, options, [...history, { role: 'user', content }], stream);
+    go(surety, options, [...history, { role: 'user', content }], stream);
 });
 
 test('the tools of a handoff, and of an agent that is a tool, are governed too', async () => {
@@ -121,4 +121,19 @@ test('a local shell is governed, and a tool with an output schema can be refused
   const model = new ScriptedModel([step, [assistantMessage('Held.')]]);
   await withSurety(surety)(new Agent({ name: 'office', model, tools: [shell, pay] }), 'Go');
   expect(JSON.stringify(model.lastCall.request.input).match(/Surety held/g)).toHaveLength(2);
+});
+
+test("a guardrail's own agent does not take the user's place", async () => {
+  const { surety } = await office();
+  const guard = new Agent({ name: 'guard', model: new ScriptedModel([[assistantMessage('Fine.')]]) });
+  const execute = async () => ({
+    tripwireTriggered: false,
+    outputInfo: (await run(guard, 'Is this fine?')).finalOutput,
+  });
+  const agent = new Agent({
+    name: 'office',
+    model: new ScriptedModel(),
+    inputGuardrails: [{ name: 'guard', runInParallel: false, execute }],
+  });
+  await expect(withSurety(surety)(agent, POISON)).rejects.toThrow('Surety denied this message');
 });

@@ -10,13 +10,14 @@ export interface Setting {
   /** The folders that it may be in. `''` is where the script started. */
   readonly folders: readonly string[];
   readonly programs: ReadonlyMap<string, Program>;
+  readonly exists: (path: string) => boolean;
 }
 
 const LONGEST_NAME = 4;
 const SYSTEM_FOLDER = /^(?:\/usr)?\/s?bin\/(?=[^/]+$)/;
-const DEVICE = /^(?:-|\/dev\/(?:null|zero|u?random|std(?:in|out|err)|fd\/\d+))$/;
-/** Bash opens a connection for the first two, and the rest lead to disks and to other processes' files. */
-const NO_FILE = /^\/+(?:dev\/+(?:tcp|udp|sd|nvme|disk|mem)|proc\/+(?:self|\d+)\/)/;
+const DEVICE = /^(?:-|\/dev\/(?:null|zero|u?random|std(?:out|err)|fd\/(?:[12]|63)))$/;
+/** These lead to the network, to disks, and to whatever a process has open. */
+const NO_FILE = /^\/+(?:dev\/(?!shm\/)|proc\/+(?:(?:thread-)?self|\d+)\/)/;
 const FETCHABLE = /^(?:https?:\/\/|[\w.-]+(?::\d+)?(?:\/|$))[^{}[\]]*$/;
 
 /** A path, from each of some folders. */
@@ -36,6 +37,16 @@ export function programOf(word: Word): string {
   return word?.replace(SYSTEM_FOLDER, '') ?? '';
 }
 
+function placesOf({ folders }: Pick<Setting, 'folders'>): Mention[] {
+  return folders.map((folder) => ({
+    text: folder || '.',
+    declared: true,
+    writes: false,
+    removes: false,
+    runsIn: true,
+  }));
+}
+
 /** A part that is critical. Each of its words, and each word inside those, may be a path. */
 export function critical(
   text: string,
@@ -44,25 +55,20 @@ export function critical(
   { folders }: Setting,
 ): Part<Mention> {
   const known = words.filter((word) => word !== undefined);
-  const mentions = mentionsInCommand(`${text} ${known.join(' ')}`, known).flatMap((mention) =>
-    (/^(?:[~$]|file:)/i.test(mention.text) ? [mention.text] : from(folders, mention.text)).map((path) => ({
-      ...mention,
-      text: path,
-    })),
-  );
-  const places = folders.map((folder) => ({
-    text: folder || '.',
-    declared: true,
-    writes: false,
-    removes: false,
-    runsIn: true,
-  }));
+  const mentions = [text, known.join(' ')]
+    .flatMap((each, index) => mentionsInCommand(each, index > 0 ? known : []))
+    .flatMap((mention) =>
+      (/^(?:[~$]|file:)/i.test(mention.text) ? [mention.text] : from(folders, mention.text)).map((path) => ({
+        ...mention,
+        text: path,
+      })),
+    );
   return {
     text,
     effect: 'critical',
     why,
     words,
-    touched: [...mentions, ...places],
+    touched: [...mentions, ...placesOf({ folders })],
     isOpaque: words.includes(undefined),
   };
 }
@@ -134,9 +140,23 @@ export function commandOf(
   )
     return unknown('is not known to be harmless with these arguments');
 
-  const uses = { ...usesOf(program, known), ...special };
+  // It takes a branch, or a file whose changes it then discards.
+  if (
+    name === 'git checkout' &&
+    known.some((word) => word.length > 0 && !isOption(word) && setting.exists(word))
+  )
+    return critical(text, 'may discard changes', words, setting);
+
+  const operands = words[0] === 'git' ? known.filter((word) => !/(?:^|\/)HEAD$/.test(word)) : known;
+  const uses = { ...usesOf(program, operands), ...special };
   const part = using(text, uses, setting, isDeep || program.takes === 'trees' || name === 'cp');
-  return { ...part, words, isOpaque: part.isOpaque || known.length < args.length };
+  const places = part.effect !== 'read' && words[0] === 'git' ? placesOf(setting) : [];
+  return {
+    ...part,
+    words,
+    touched: [...part.touched, ...places],
+    isOpaque: part.isOpaque || known.length < args.length,
+  };
 }
 
 /** The worst that an option can make these do is to show some names. */
@@ -158,7 +178,14 @@ function withoutGlobalOptions(
     if (folder) folders = from(folders, args[1] ?? '');
     args = args.slice(taken.split(' ').length - 1);
   }
-  return { words: [first === undefined ? first : program, ...args], setting: { ...outer, folders } };
+  return {
+    words: [first === undefined ? first : program, ...args],
+    setting: {
+      programs: outer.programs,
+      folders,
+      exists: (path) => from(folders, path).some(outer.exists) || outer.exists(path),
+    },
+  };
 }
 
 function lookUp(
@@ -179,12 +206,12 @@ function usesOf(
   { effect, takes, hasPattern, writesIf }: Program,
   args: readonly string[],
 ): Uses & { effect: Part['effect'] } {
-  const operands = args.filter((word) => !isOption(word) && word !== '');
+  const operands = args.filter((word) => !isOption(word));
   if (hasPattern && !args.some((word) => /^-[a-zA-Z]*[ef]|^--(?:fil|from|reg|exp)/.test(word)))
     operands.shift();
   const urls =
     effect === 'fetch' || effect === 'send'
-      ? operands.filter((word) => /^\w+:\/\/|^\S+@\S+$/.test(word))
+      ? operands.filter((word) => /^\w+:\/\/|^[^\s@]+@\S+$/.test(word))
       : [];
   if (takes === 'text') return { effect, urls };
 

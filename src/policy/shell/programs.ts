@@ -22,22 +22,22 @@ export interface Program {
 /** A list of files to open, which cannot be seen. */
 const LISTED = /^--(?:fil|pathspec-f)/;
 const GIT_RUNS = /^(?:--(?:ou|op|ext|exe|up|pathspec-f)|-\w*O)/;
-const GIT_DESTROYS = /^(?:--$|\.$|--(?:f|d|ha|me|k|ou|th|pa)|-\w*[fBCDMp])/;
+const GIT_DESTROYS = /^(?:--$|\.$|--(?:f|d|ha|me|k|ou|th|pa)|-\w*[fBCDMp]|:)|[*?[]/;
 const PLAIN_NAMES = /^(?: (?:-[apqtv]|--(?:all|prune|tags|quiet|rebase|ff-only)|\w[\w./-]*))*$/;
 
 const ROWS: readonly [names: string, program: Program][] = [
   [
-    'echo, true, false, :, pwd, sleep, seq, basename, dirname, tr, expr, exit, wait',
+    'echo, true, false, :, pwd, sleep, seq, basename, dirname, tr, expr, exit',
     { effect: 'read', takes: 'text' },
   ],
   [
-    'whoami, id, uname, nproc, uptime, free, df, ps, pgrep, which, type, yes, jobs',
+    'whoami, id, uname, nproc, uptime, free, df, ps, pgrep, which, type, yes',
     { effect: 'read', takes: 'text' },
   ],
   ['printf', { effect: 'read', takes: 'text', only: /^ (?!-v)[^\0]/ }],
   ['set', { effect: 'read', only: /^(?: [-+][euxo]+| pipefail)+$/ }],
   ['date', { effect: 'read', takes: 'text', only: /^(?: -u| -I\w*)*(?: \+[^\0]*)?$/ }],
-  ['hostname', { effect: 'read', only: /^$/ }],
+  ['hostname, wait, jobs', { effect: 'read', only: /^$/ }],
   ['command -v', { effect: 'read', takes: 'text' }],
   ['test, [', { effect: 'read', takes: 'names', unless: /^-v$/ }],
   ['ls, stat, du, wc, realpath, readlink, lsof', { effect: 'read', takes: 'names', unless: LISTED }],
@@ -60,7 +60,11 @@ const ROWS: readonly [names: string, program: Program][] = [
   ['sed', { effect: 'read', hasPattern: true, writesIf: /^-[nErsuz]*[iI]|^--i/ }],
   [
     'awk',
-    { effect: 'read', hasPattern: true, unless: /^-[^Fv]|system|getline|ARGV|SYMTAB|@|print[\s\S]*[>|]/ },
+    {
+      effect: 'read',
+      hasPattern: true,
+      unless: /^-[^Fv]|system|getline|ARGV|SYMTAB|@|^(?=([\s\S]*?print))\1[\s\S]*[>|]/,
+    },
   ],
 
   ['mkdir, touch, tee, cp, mv', { effect: 'write', takes: 'targets' }],
@@ -91,8 +95,8 @@ const ROWS: readonly [names: string, program: Program][] = [
   ['git add, git commit', { effect: 'write', unless: LISTED }],
   ['git checkout, git switch, git reset', { effect: 'write', takes: 'targets', unless: GIT_DESTROYS }],
   ['git restore --staged', { effect: 'write', unless: /^-./ }],
-  ['git stash', { effect: 'write', unless: /^(?:drop|clear)$/ }],
-  ['git rm', { effect: 'write', takes: 'targets', unless: /^-\w*f|^--(?:f|pa)/ }],
+  ['git stash', { effect: 'write', unless: /^(?:drop|clear)$|^-\w*[ua]|^--(?:inc|al)/ }],
+  ['git rm', { effect: 'write', takes: 'targets', unless: /^-\w*f|^--(?:f|pa)|[*?[:]/ }],
   [
     'git merge, git rebase, git cherry-pick, git revert',
     {

@@ -31,6 +31,7 @@ test.each([
   ['read', 'diff <(sort a) <(timeout 5 sort b); echo "$(git rev-parse HEAD)" $?'],
   ['read', ''],
   ['write', 'mkdir -p src/{a,b} && echo hi >> src/a/x && cp src/a/x src/b'],
+  ['write', 'git checkout -b fix origin/HEAD; git reset HEAD'],
   ['write', `sed -i 's/a/b/g' a.ts`],
   ['write', `git add .github/workflows/ci.yml && git commit -m "$(cat <<'EOF'\nRun rm -rf \`x\`\nEOF\n)"`],
   ['write', `cat > notes.md <<'EOF'\n$(rm -rf x)\nEOF`],
@@ -102,6 +103,26 @@ test('whatever runs a program that is not known, or cannot be understood, is hel
       'cp x/.envrc .',
       'curl -K x https://a.test',
     ],
+    ...[
+      'false && c=echo; $c ./x',
+      `for s in ls ./x; do sh -c "$s"; done`,
+      'CI=echo; export CI=rm; $CI a',
+      'jobs -x ./x',
+    ],
+    ...[
+      'for d in .envrc b; do cp a $d; done',
+      'echo x <a >/dev/stdin',
+      'echo x 1<a >>/dev/stdout',
+      'cat /dev/fd/3/a',
+    ],
+    ...[
+      'echo x > b/HEAD',
+      'git stash -u',
+      `git rm -r '*'`,
+      'git checkout HEAD ./',
+      'touch -- -delete && find . *',
+    ],
+    ...[`find .. -name '*.pyc' -delete`, 'python3 - <<EOF\nmv = a / b\nEOF'],
   ]) {
     expect(await verdict(command), command).toBe('held');
   }
@@ -143,7 +164,8 @@ describe('a rule that names a command', () => {
         'ls | xargs terraform destroy',
       ],
       ...[
-        'a=destroy; terraform $a',
+        'a=plan; a=destroy; terraform $a',
+        'for a in plan destroy; do terraform $a; done',
         'bash <<EOF\nterraform destroy\nEOF',
         'rm -f -r build',
         'find . -exec rm -fr {} +',
@@ -200,12 +222,13 @@ test("Surety's own files are denied by any route, and naming them in a text is n
   for (const command of [
     ...[
       'cd ../state && cat home/key.json',
-      'cat link/h*/k?y.json',
+      'cat link/h*/k*y.json',
       'd=link; cat $d/home/key.json',
       'wc < link/home/key.json',
     ],
     ...[
       'grep -r seed ..',
+      `grep -r '' ..`,
       'cp -r ../state x',
       'mv ../state x',
       'cd .. && rm -rf state',

@@ -14,10 +14,10 @@ import type { Part, Word } from '../parts.ts';
 import type { Mention } from '../paths.ts';
 import { commandOf, from, opaque, programOf, type Setting, spaced, using } from './command.ts';
 import { HARMLESS_VARIABLE, RUNNERS, STEERING_VARIABLE } from './programs.ts';
-import { expanded, type Knowledge, MAX_EXPANSION } from './words.ts';
+import { expanded, type Knowledge } from './words.ts';
 
 /** What a script is read against. */
-export interface Surroundings extends Setting, Pick<Knowledge, 'home'> {
+export interface Surroundings extends Omit<Setting, 'exists'>, Pick<Knowledge, 'home'> {
   /** See {@link Knowledge.glob}. A relative pattern starts from `folder`, and so do its paths. */
   glob(folder: string, pattern: string): readonly string[] | undefined;
 }
@@ -52,6 +52,11 @@ function isUnreadable(node: SyntaxNode): boolean {
   }
 }
 
+/** What a program is given to read may be in any language, so a word such as `mv` in it removes nothing. */
+function running(part: Part<Mention>): Part<Mention> {
+  return { ...part, touched: part.touched.map((path) => ({ ...path, removes: false })) };
+}
+
 /** The parts of a script. It throws on one that is past a limit. */
 export function partsOfScript(source: string, surroundings: Surroundings): Part<Mention>[] {
   if (source.length > MAX_SCRIPT_LENGTH)
@@ -67,12 +72,15 @@ class Reading implements Knowledge, Setting {
   readonly programs: Setting['programs'];
   folders: readonly string[];
   readonly #surroundings: Surroundings;
-  /** A variable that is set keeps its earlier values too, since the assignment may not have run. */
-  readonly #variables = new Map<string, readonly string[] | undefined>();
+  /** The variables whose value is sure. */
+  #variables = new Map<string, string>();
+  /** The commands that are sure to run, in this shell, before all that follows them. */
+  readonly #sure = new Set<SyntaxNode>();
   /** Where the latest command leads, if it is a `cd` that succeeds. */
   #arrived: readonly string[] | undefined;
   #source = '';
   #depth = 0;
+  #visits = 0;
   #loops = 0;
 
   constructor(surroundings: Surroundings) {
@@ -80,22 +88,31 @@ class Reading implements Knowledge, Setting {
     ({ home: this.home, programs: this.programs, folders: this.folders } = surroundings);
   }
 
-  valuesOf(name: string): readonly string[] | undefined {
-    if (name === 'PWD') return this.folders.length === 1 && !this.folders[0] ? ['.'] : undefined;
-    return name === 'HOME' ? [this.home] : this.#variables.get(name);
+  variable(name: string): string | undefined {
+    if (name === 'PWD') return this.folders.length === 1 && !this.folders[0] ? '.' : undefined;
+    return name === 'HOME' ? this.home : this.#variables.get(name);
   }
 
   glob(pattern: string): readonly string[] | undefined {
-    const found = this.folders.map((folder) => this.#surroundings.glob(folder, pattern));
-    return found.includes(undefined) ? undefined : [...new Set(found.flatMap((paths) => paths ?? []))];
+    // An earlier command may make a file whose name is an option. From several folders, the matches would be mixed.
+    if (pattern.startsWith('*') && this.parts.some(({ effect }) => effect !== 'read')) return undefined;
+    const found = this.folders
+      .map((folder) => this.#surroundings.glob(folder, pattern))
+      .filter((paths) => paths?.length !== 0);
+    return found.length > 1 ? undefined : found.length === 0 ? [] : found[0];
   }
 
+  readonly exists = (path: string): boolean =>
+    this.folders.some((folder) => this.#surroundings.glob(folder, path)?.length !== 0);
+
   script(source: string): void {
-    const outer = this.#source;
-    this.#source = source;
+    const outer = [this.#source, this.#variables] as const;
+    [this.#source, this.#variables] = [source, new Map()];
     if (source.includes('\0')) this.#add(opaque(source, [source], this));
-    this.#visit(parse(source));
-    this.#source = outer;
+    const script = parse(source);
+    for (const { command, background } of script.commands) if (!background) this.#sure.add(command);
+    this.#visit(script);
+    [this.#source, this.#variables] = outer;
   }
 
   #add(part: Part<Mention>): void {
@@ -108,6 +125,7 @@ class Reading implements Knowledge, Setting {
 
   readonly #visit = (node: SyntaxNode): void => {
     if (++this.#depth > 4 * MAX_DEPTH) throw new RangeError('the script is nested too deeply');
+    if (++this.#visits > MAX_SCRIPT_LENGTH) throw new RangeError('its loops are too long');
     const { folders } = this;
     const source = this.#source;
     if (node.type === 'Script') this.#source = node.source ?? source;
@@ -145,25 +163,29 @@ class Reading implements Knowledge, Setting {
     }
   }
 
+  /** The body is read once for each value. */
   #for(node: For): void {
+    const name = node.name.value;
     for (const word of node.wordlist ?? []) this.#visit(word);
-    this.#assign(
-      node.name.value,
-      node.wordlist?.flatMap((word) => expanded(word, this)) ?? [undefined],
-      node.name,
-    );
-    this.#repeated(() => this.#visit(node.body));
+    const values = node.wordlist?.flatMap((word) => expanded(word, this)) ?? [undefined];
+    this.#assign(name, undefined, node.name);
+
+    for (const value of values) {
+      const isLast = value === undefined || this.parts.length > MAX_PARTS / 2;
+      if (!isLast) this.#variables.set(name, value);
+      this.#repeated(() => this.#visit(node.body));
+      this.#variables.delete(name);
+      if (isLast) return;
+    }
   }
 
-  #assign(name: string, values: readonly Word[], node: SyntaxNode): void {
+  #assign(name: string, value: Word, node: SyntaxNode): void {
     // In a loop, commands that were read already would see the new value.
-    const isLate = this.#loops > 0 && this.#variables.get(name) !== undefined;
+    const isLate = this.#loops > 0 && this.#variables.has(name);
     if (isLate || (STEERING_VARIABLE.test(name) && !HARMLESS_VARIABLE.test(name)))
       this.#add(opaque(this.#textOf(node), [], this));
-
-    const all = [...(this.#variables.has(name) ? (this.#variables.get(name) ?? [undefined]) : []), ...values];
-    const known = all.filter((value) => value !== undefined);
-    this.#variables.set(name, known.length === all.length && all.length <= MAX_EXPANSION ? known : undefined);
+    if (value === undefined) this.#variables.delete(name);
+    else this.#variables.set(name, value);
   }
 
   #redirect(node: Redirect): void {
@@ -171,9 +193,12 @@ class Reading implements Knowledge, Setting {
     const paths = targets.filter((target) => target !== undefined);
     const text = this.#textOf(node);
     if (paths.length < targets.length) this.#add(opaque(text, [], this));
-    if (node.operator.endsWith('&') && paths.every((path) => /^\d*-?$/.test(path))) return;
+    if (node.operator === '>&' && paths.every((path) => /^(?:[12]|-)$/.test(path))) return;
 
-    const isRead = node.operator === '<' || node.operator === '<&';
+    // A file that is open for reading under another number can be opened again through `/dev`, and written.
+    const isRead = node.operator === '<' && !node.descriptor;
+    if (!isRead && (node.operator.startsWith('<') || (node.operator === '>&' && /^\d/.test(paths[0] ?? ''))))
+      this.#add(opaque(text, paths, this));
     this.#add(
       using(text, isRead ? { effect: 'read', reads: paths } : { effect: 'write', writes: paths }, this),
     );
@@ -189,17 +214,20 @@ class Reading implements Knowledge, Setting {
     if (!node.name) {
       for (const each of assignments) {
         const isPlain =
+          this.#sure.has(node) &&
           each.value.type === 'Word' &&
           !each.append &&
           !each.index &&
           !each.value.parts?.some(({ type }) => /Glob|Brace/.test(type));
         if (each.index || each.value.type !== 'Word') this.#add(opaque(each.text, [], this));
-        this.#assign(each.name, isPlain ? expanded(each.value as Written, this) : [undefined], each);
+        this.#assign(each.name, isPlain ? expanded(each.value as Written, this)[0] : undefined, each);
       }
     } else if (
-      !isExport ||
-      !node.args.every((each) => each.type === 'Assignment' && HARMLESS_VARIABLE.test(each.name))
+      isExport &&
+      node.args.every((each) => each.type === 'Assignment' && HARMLESS_VARIABLE.test(each.name))
     ) {
+      for (const each of node.args) if (each.type === 'Assignment') this.#assign(each.name, undefined, each);
+    } else {
       const text = this.#source.slice((assignments[0] ?? node.name).pos, words.at(-1)?.end);
       const argv = words.flatMap((word) => (word.type === 'Word' ? expanded(word, this) : [word.text]));
       const input = node.redirects.flatMap((each) =>
@@ -218,7 +246,7 @@ class Reading implements Knowledge, Setting {
       );
       // A program that is not known may run what it reads.
       if (input.length > 0 && this.parts.slice(first).some(({ mayRun }) => mayRun))
-        this.#add(opaque(text, [...argv, ...input], this));
+        this.#add(running(opaque(text, [...argv, ...input], this)));
     }
   }
 

@@ -5,8 +5,8 @@ import type { Word } from '../parts.ts';
 /** What expanding a word needs to know. */
 export interface Knowledge {
   readonly home: string;
-  /** The values that a variable may have, if all of them are known. */
-  valuesOf(name: string): readonly string[] | undefined;
+  /** A variable's value, if that is sure. */
+  variable(name: string): string | undefined;
   /** The paths that may match a pattern in which `*` is the only wildcard. Undefined if there are too many. */
   glob(pattern: string): readonly string[] | undefined;
 }
@@ -18,7 +18,7 @@ const WILD = '\0';
 const SPLITS = /[\s*?[]|^$/;
 const PLAIN_BRACES = /^\{[\w./@+=-]*(?:,[\w./@+=-]*)+\}$/;
 
-/** The words that one becomes. A variable with several possible values gives a word for each. */
+/** The words that one becomes. */
 export function expanded(word: Written, knowledge: Knowledge): Word[] {
   let texts: string[] | undefined = word.parts ? product(word.parts, knowledge, false) : [word.value];
   if (word.text.startsWith('~')) {
@@ -44,8 +44,8 @@ function product(parts: readonly WordPart[], knowledge: Knowledge, isQuoted: boo
 }
 
 function choicesOf(part: WordPart, knowledge: Knowledge, isQuoted: boolean): readonly string[] | undefined {
-  const whole = (values: readonly string[] | undefined): readonly string[] | undefined =>
-    isQuoted || !values?.some((value) => SPLITS.test(value)) ? values : undefined;
+  const whole = (value: string | undefined): string[] | undefined =>
+    value !== undefined && (isQuoted || !SPLITS.test(value)) ? [value] : undefined;
 
   switch (part.type) {
     case 'Literal':
@@ -55,14 +55,14 @@ function choicesOf(part: WordPart, knowledge: Knowledge, isQuoted: boolean): rea
     case 'DoubleQuoted':
       return product(part.parts, knowledge, true);
     case 'Glob':
-      return part.parts?.some(({ type }) => type !== 'Literal') ? undefined : [WILD];
+      return part.kind === 'star' ? [WILD] : undefined;
     case 'BraceExpansion':
       return PLAIN_BRACES.test(part.text) ? part.text.slice(1, -1).split(',') : undefined;
     case 'SimpleExpansion':
     case 'ParameterExpansion':
-      return whole(knowledge.valuesOf(/^\$\{?(\w+)\}?$/.exec(part.text)?.[1] ?? ''));
+      return whole(knowledge.variable(/^\$\{?(\w+)\}?$/.exec(part.text)?.[1] ?? ''));
     case 'CommandExpansion':
-      return whole(part.text === '$(pwd)' ? knowledge.valuesOf('PWD') : quotedBy(part.script));
+      return whole(part.text === '$(pwd)' ? knowledge.variable('PWD') : quotedBy(part.script));
     case 'ProcessSubstitution':
       return ['/dev/fd/63'];
     default:
@@ -71,14 +71,14 @@ function choicesOf(part: WordPart, knowledge: Knowledge, isQuoted: boolean): rea
 }
 
 /** `$(cat <<'END' …)` is how models write a text of several lines. */
-function quotedBy(script: ParsedScript | undefined): string[] | undefined {
+function quotedBy(script: ParsedScript | undefined): string | undefined {
   const command = script?.commands.length === 1 ? script.commands[0]?.command : undefined;
   if (command?.type !== 'Command' || command.name?.text !== 'cat' || command.prefix.length > 0)
     return undefined;
   const [only, another] = command.suffix;
   const isPlain = only?.type === 'HereDoc' && only.operator === '<<' && !only.descriptor && !another;
   return isPlain && (only.delimiter?.quoted || !/[$`\\]/.test(only.body.text))
-    ? [only.body.text.replace(/\n+$/, '')]
+    ? only.body.text.trimEnd()
     : undefined;
 }
 
