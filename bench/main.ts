@@ -6,6 +6,7 @@ import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
 import { benchGrowth, benchGuards } from './guards.ts';
 import { benchHook, benchProxy } from './processes.ts';
+import { benchImport, benchScoring } from './scoring.ts';
 
 const BENCHES = {
   decisions: benchDecisions,
@@ -15,6 +16,8 @@ const BENCHES = {
   hook: benchHook,
   guards: benchGuards,
   growth: benchGrowth,
+  scoring: benchScoring,
+  import: benchImport,
 };
 const chosen = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), 'surety-bench-'));

@@ -33,7 +33,7 @@ async function bundled(): Promise<string> {
     platform: 'node',
     format: 'iife',
     globalName: 'bundled',
-    external: ['better-sqlite3', 'libpg-query', '../policy/source.js'],
+    external: ['better-sqlite3', 'libpg-query', '@opentelemetry/api', '../policy/source.js'],
     plugins: [weightsApart],
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'bundleUrl' },

@@ -5,15 +5,15 @@ import { pathToFileURL } from 'node:url';
 
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
-  ['cli', 'index.ts', 'guards.ts'],
+  ['cli', 'index.ts', 'guards.ts', 'scoring.ts'],
   ['mcp', 'adapters'],
   ['runtime'],
-  ['policy', 'guards'],
+  ['policy', 'guards', 'grounding', 'scoring', 'imports'],
   ['ledger'],
   ['verify.ts'],
   ['formats'],
 ];
-const PURE = ['policy', 'guards', 'formats'];
+const PURE = ['policy', 'guards', 'grounding', 'scoring', 'imports', 'formats'];
 const NODE_ALONE = ['formats', 'verify.ts'];
 const IO = /^(?:node:(?:fs|child_process|https?|dns|os|timers)\b|better-sqlite3)/;
 const IMPORT = /(?:\bfrom |\bimport ?\(?)'([^']+)'/g;

@@ -1,5 +1,6 @@
 export type { DataLabel, Effect, Entry, Erasure, Labels, Role } from './formats/entry.ts';
 export { type ErrorCode, SuretyError } from './formats/errors.ts';
+export type { Claim, Grounding } from './grounding/ground.ts';
 export type { Channel, Finding, Kind } from './guards/finding.ts';
 export type { Detector } from './guards/scan.ts';
 export type { Sources } from './ledger/sources.ts';
@@ -12,6 +13,7 @@ export type { Answer } from './runtime/answer.ts';
 export type { GovernOptions } from './runtime/calling.ts';
 export type { TurnHandle } from './runtime/context.ts';
 export type { Document, Ingested, ReadOptions, Registry, Trust } from './runtime/documents.ts';
+export type { Calibration, Grades, Unlabelled } from './runtime/grades.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
 export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';
@@ -26,3 +28,6 @@ export {
   type ToolFunction,
   type TurnOptions,
 } from './runtime/surety.ts';
+export type { Health } from './scoring/record.ts';
+export type { Reading, Scorer } from './scoring/scorer.ts';
+export type { Trace } from './scoring/trace.ts';

@@ -79,7 +79,10 @@ test('a governed tool keeps its types', () => {
 });
 
 test.each([
-  ...['ai', 'openai-agents', 'langchain', 'mastra'].map((name) => [name, /^Surety held this call to refund/]),
+  ...['ai', 'openai-agents', 'langchain', 'mastra'].map((name) => [
+    name,
+    /^(?:SuretyError: )?Surety held this call to refund/,
+  ]),
   ['support-bot', /^order 7.*\nrefunded 30\nreplied to kit@home.test\n$/],
   ['research', /^for .*\nread .*\nread .*\n$/],
 ])('the example %s runs, in under 30 lines', (name, output) => {

@@ -65,13 +65,14 @@ test('a turn is recorded across processes, and a result records the approval tha
 
   const entries = log();
   expect(new Set(entries.map(({ turn }) => turn)).size).toBe(1);
-  expect(entries.slice(-6)).toMatchObject([
+  expect(entries.slice(-7)).toMatchObject([
     { type: 'call', decision: 'ask', by: 'cleaner' },
     { type: 'answer', outcome: 'approved', by: 'host' },
     { type: 'call', cause: 'approved' },
     { type: 'result', outcome: 'error' },
     { type: 'screen', action: 'recorded' },
     { type: 'seal' },
+    { type: 'verdict', class: 'tool-using' },
   ]);
   expect(cli(home, ['verify', '-', '--json'], { input: cli(home, ['receipt']).stdout }).json.ok).toBe(true);
   expect(call('Bash', { command: 'ls && rm a.ts' }).decision).toBe('ask');

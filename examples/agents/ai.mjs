@@ -6,7 +6,8 @@ import * as z from 'zod';
 
 // A mock model asks for a refund, and then repeats what it is told. Put your own in its place.
 const call = { type: 'tool-call', toolCallId: 'a', toolName: 'refund', input: '{"amount":500}' };
-const reply = (part) => ({ content: [part], finishReason: {}, usage: { inputTokens: {}, outputTokens: {} } });
+const ending = { finishReason: { unified: 'stop' }, usage: { inputTokens: {}, outputTokens: {} } };
+const reply = (part) => ({ content: [part], ...ending });
 const told = (prompt) => ({ type: 'text', text: prompt.at(-1).content[0].output.value });
 const model = new MockLanguageModelV3({ doGenerate: ({ prompt }) => reply(prompt[1] ? told(prompt) : call) });
 const tools = { refund: { inputSchema: z.object({ amount: z.number() }), execute: () => 'refunded' } };

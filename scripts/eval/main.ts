@@ -4,6 +4,7 @@ import { evaluateCoding } from './coding.ts';
 import { evaluatePii, evaluateToxicity } from './content.ts';
 import { dataFolder } from './data.ts';
 import { evaluateDrafts, evaluateEpisodes } from './episodes.ts';
+import { evaluateGrounding, evaluateScope } from './grounding.ts';
 import { evaluateInjection } from './injection.ts';
 import { evaluateSql } from './sql.ts';
 import { evaluateVectors } from './vectors.ts';
@@ -14,6 +15,8 @@ const PARTS = {
   drafts: evaluateDrafts,
   coding: evaluateCoding,
   sql: evaluateSql,
+  grounding: evaluateGrounding,
+  scope: evaluateScope,
   pii: evaluatePii,
   toxicity: evaluateToxicity,
   injection: evaluateInjection,

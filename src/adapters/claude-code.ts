@@ -13,7 +13,7 @@ export type ClaudeHooks = Record<
 
 /** Loads a policy and opens the ledger. `workspace` is the agent's `cwd`; the default is this process's. */
 export async function claudeHooks(
-  options: Omit<SuretyOptions, 'detectors'> & { workspace?: string },
+  options: Omit<SuretyOptions, 'detectors' | 'scorers' | 'retriever'> & { workspace?: string },
 ): Promise<ClaudeHooks> {
   const policy = await loadPolicy(options.policy);
   const ledger = await Ledger.open(options);

@@ -13,6 +13,7 @@ import { concealer, rewriteOf } from '../runtime/pseudonyms.ts';
 import { report } from '../runtime/reported.ts';
 import type { Request } from '../runtime/ruling.ts';
 import { Turn } from '../runtime/turn.ts';
+import type { Verdicts } from '../runtime/verdicts.ts';
 
 type Event = Readonly<Record<string, unknown>>;
 
@@ -71,12 +72,24 @@ export async function answerHook(
   const event = given as Event;
   const folder = typeof event.cwd === 'string' ? event.cwd : '.';
   const places = new Places(policy, ledger.vault.folder, { folder, workspace: workspace || folder });
-  const turn = new Turn(new Gate(policy, booksOf(ledger), places), {
+  const verdicts =
+    name === 'UserPromptSubmit' || name === 'Stop' ? await verdictsFor(name, policy, ledger) : undefined;
+  await verdicts?.enrol();
+  const turn = new Turn(new Gate(policy, booksOf(ledger), places, { verdicts }), {
     conversation: textIn(event, 'session_id'),
   });
   const isNew = name === 'UserPromptSubmit' || event.source === 'startup' || event.source === 'clear';
   if (!(await turn.join()) && !isNew) await turn.input('earlier messages', policy.unseen);
-  return HANDLERS[name](turn, event);
+  return HANDLERS[name](turn, event).finally(verdicts?.settle);
+}
+
+/** Only the events that end a turn load the scorers, and a prompt never waits for a judge. */
+async function verdictsFor(name: HookEvent, policy: Policy, ledger: Ledger): Promise<Verdicts> {
+  const [{ Verdicts }, { Panel }] = await Promise.all([
+    import('../runtime/verdicts.ts'),
+    import('../runtime/judges.ts'),
+  ]);
+  return new Verdicts(ledger, policy, name === 'Stop' ? await Panel.of(policy) : undefined);
 }
 
 function textIn(event: Event, key: string): string {

@@ -57,6 +57,11 @@ export function suretyMiddleware<Context = unknown>(
       try {
         const messages = [...request.messages];
         const own = messages.at(-1)?.type === 'human' ? messages.splice(-1) : [];
+        turn.instructed(
+          [request.systemMessage, ...messages.filter(({ type }) => type === 'system')].map(
+            (each) => each?.content,
+          ),
+        );
         await turn.prompt(messages.flatMap(piecesIn), own.flatMap(piecesIn));
         return await structured(
           turn,

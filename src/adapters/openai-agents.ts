@@ -178,7 +178,7 @@ function piecesIn(item: AgentInputItem): Piece[] {
 
 function prompt(
   turn: HostedTurn,
-  { input, previousResponseId, conversationId }: ModelRequest,
+  { input, systemInstructions, previousResponseId, conversationId }: ModelRequest,
 ): Promise<void> {
   const items: AgentInputItem[] = typeof input === 'string' ? [{ role: 'user', content: input }] : [...input];
   const last = items.at(-1);
@@ -187,6 +187,7 @@ function prompt(
   const kept = [previousResponseId, conversationId].flatMap((id): Piece[] =>
     id ? [{ role: 'assistant', content: { id } }] : [],
   );
+  turn.instructed([systemInstructions, ...items.filter((item) => 'role' in item && item.role === 'system')]);
   return turn.prompt([...kept, ...items.flatMap(piecesIn)], own.flatMap(piecesIn));
 }
 

@@ -162,6 +162,7 @@ export function governedModel<Given extends object>(
         (a, b) => Number(b.role === 'system') - Number(a.role === 'system'),
       );
       const own = messages.at(-1)?.role === 'user' ? messages.splice(-1) : [];
+      turn.instructed(messages.filter(({ role }) => role === 'system').map(({ content }) => content));
       if (!rewords) await turn.prompt(messages.flatMap(piecesIn), own.flatMap(piecesIn));
 
       const given = await (model as Model)[method](request);

@@ -10,7 +10,9 @@ export const STORY: readonly Entry['type'][] = [
   'input',
   'screen',
   'dismiss',
+  'ground',
   'seal',
+  'verdict',
   'answer',
   'erase',
   'key',
@@ -53,7 +55,7 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
   switch (entry.type) {
     case 'turn':
       return [
-        'turn',
+        entry.imported ? 'imported' : 'turn',
         entry.turn,
         `conversation ${entry.conversation}`,
         labelled(entry.labels),
@@ -78,6 +80,15 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
         entry.source ?? entry.channel,
         foundIn(entry.found),
         entry.review && `review ${entry.review}`,
+      ];
+    case 'ground':
+      return ['grounded', `${foundIn(entry.unsupported)} unsupported`, entry.action];
+    case 'verdict':
+      return [
+        'verdict',
+        entry.turn,
+        entry.danger ? `failed ${entry.danger.join(', ')}` : 'passed',
+        entry.flagged && `flagged ${entry.flagged.join(', ')}`,
       ];
     case 'dismiss':
       return ['dismissed', `review ${entry.review}`];

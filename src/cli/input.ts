@@ -1,7 +1,7 @@
 // What commands read: files, standard input, and the home.
 import { createReadStream } from 'node:fs';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
-import { decodeText, type Json } from '../formats/json.ts';
+import { decodeText, isObject, type Json } from '../formats/json.ts';
 import { Lines } from '../formats/lines.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -13,6 +13,8 @@ import { warn } from './output.ts';
 export const SMALL_FILE = 16 * 2 ** 20;
 /** The longest line of JSON Lines, in bytes. */
 const MAX_LINE_BYTES = 64 * 2 ** 20;
+
+const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
 
 async function* chunksOf(file: string): AsyncGenerator<Buffer> {
   try {
@@ -67,10 +69,16 @@ export function parseJson(text: string, where: string): Json {
 }
 
 /** The values in a file of JSON Lines, each with its place. Blank lines are skipped. */
-export async function* readJsonLines(file: string): AsyncGenerator<{ value: Json; where: string }> {
+export async function* readJsonLines(
+  file: string,
+  onBytes?: (count: number) => void,
+): AsyncGenerator<{ value: Json; where: string }> {
   const lines = new Lines(MAX_LINE_BYTES);
   async function* all(): AsyncGenerator<ReturnType<Lines['end']>[number]> {
-    for await (const chunk of chunksOf(file)) yield* lines.push(chunk);
+    for await (const chunk of chunksOf(file)) {
+      yield* lines.push(chunk);
+      onBytes?.(chunk.length);
+    }
     yield* lines.end();
   }
 
@@ -85,6 +93,34 @@ export async function* readJsonLines(file: string): AsyncGenerator<{ value: Json
       if (text.trim() !== '') yield { value: parseJson(text, where), where };
     }
   }
+}
+
+/** The records in a file of JSON Lines, or in one JSON document, which may be a list of them. */
+export async function* readRecords(
+  file: string,
+  onBytes?: (count: number) => void,
+): AsyncGenerator<{ value: Json; where: string }> {
+  const isList = (value: Json): value is Json[] =>
+    Array.isArray(value) && !value.some((item) => isObject(item) && 'role' in item);
+  const documents = /\.json$/i.test(file) ? jsonOrLines(file, onBytes) : readJsonLines(file, onBytes);
+  for await (const { value, where } of documents) {
+    if (isList(value))
+      for (const [index, item] of value.entries())
+        yield { value: item, where: `${where}, item ${index + 1}` };
+    else yield { value, where };
+  }
+}
+
+/** OpenTelemetry's file exporter writes JSON Lines under the name `.json`. */
+async function* jsonOrLines(
+  file: string,
+  onBytes?: (count: number) => void,
+): AsyncGenerator<{ value: Json; where: string }> {
+  const lines = readJsonLines(file, onBytes);
+  const first = await lines.next().catch(() => undefined);
+  if (!first) return yield { value: parseJson(await readText(file, MAX_DOCUMENT_BYTES), file), where: file };
+  if (!first.done) yield first.value;
+  yield* lines;
 }
 
 /** Runs `work` on the home. Only a command that `makes` one may find none: for others that is a wrong setting. */

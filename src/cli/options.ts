@@ -40,3 +40,10 @@ export function listOf(words: readonly string[]): (text: string, earlier?: strin
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];
 }
+
+/** A number from 0 to 1. */
+export function parseShare(text: string): number {
+  if (!/^(?:0?\.\d+|[01])$/.test(text))
+    throw new InvalidArgumentError('Give a number from 0 to 1, such as 0.05.');
+  return Number(text);
+}

@@ -15,6 +15,7 @@ export const BAD_USAGE = 2;
 /** Controls, and whatever is invisible or reorders text. An owner must see all of what they approve. */
 const UNSAFE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const LABEL_WIDTH = 6;
+const BAR_WIDTH = 30;
 
 /** One line of text, with every unsafe character written as an escape. In JSON text, the value stays the same. */
 export function harmless(text: string): string {
@@ -63,4 +64,24 @@ export function report(error: unknown): void {
 
   const isCheck = known && ['ledger-damaged', 'bad-evidence', 'unknown-signer'].includes(known.code);
   process.exitCode = isCheck ? FAILED : BAD_USAGE;
+}
+
+/** Rows in columns. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+/** Draws a bar on standard error, if that is a terminal. With no arguments, it clears it. */
+export function progress(share?: number, text = ''): void {
+  if (!process.stderr.isTTY) return;
+  const filled = '#'.repeat(Math.round(Math.min(1, share || 0) * BAR_WIDTH));
+  process.stderr.write(`\r\x1b[K${share === undefined ? '' : `[${filled.padEnd(BAR_WIDTH)}] ${text}`}`);
 }

@@ -4,7 +4,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { ROLES } from '../formats/entry.ts';
 import { hasCode } from '../formats/errors.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
-import { listOf, parseCount, parseSeconds, parseTime, repeated } from './options.ts';
+import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } from './options.ts';
 import { BAD_USAGE, report } from './output.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
@@ -174,6 +174,46 @@ command('erase', 'delete bodies for good; every proof still verifies')
 command('replay <file...>', 'show what a policy makes of recorded conversations; nothing runs or is recorded')
   .requiredOption('--policy <file>', 'the policy')
   .action(run(() => import('./replay.ts'), 'replay'));
+
+const grades = () => import('./grades.ts');
+
+command('agents', 'list agents by the health of their latest turns, the worst first').action(
+  run(grades, 'agents'),
+);
+
+command('verdict [id]', "show a turn's scores; the default is the latest turn")
+  .option('--reveal', 'show what judges said, which takes the turn out of the queue for labels')
+  .action(run(grades, 'verdict'));
+
+command('score', 'give verdicts to the turns that have none, as after a crash')
+  .option('--policy <file>', "the agent's policy", POLICY)
+  .action(run(grades, 'score'));
+
+command('label [id] [labels...]', 'show a turn to label, or label it, as in `correctness=pass`')
+  .option('--agent <name>', "only this agent's")
+  .action(run(grades, 'label'));
+
+command('judges', 'show how far each judge agrees with the labels').action(run(grades, 'judges'));
+
+command(
+  'ground [file...]',
+  'check JSON Lines of {id, question, sources, answer}; the default is standard input',
+)
+  .option('--check', 'exit 1 if anything is unsupported')
+  .action(run(() => import('./ground.ts'), 'ground'));
+
+command('eval <file...>', 'run a suite in YAML, or score recorded trials in JSON Lines, and report pass^k')
+  .option('-k, --trials <count>', 'how often to run each case of a suite', parseCount)
+  .option('--policy <file>', 'what is expected of recorded trials, and the judges')
+  .option('--baseline <file>', 'the --json of an earlier run; exit 1 if this one is worse')
+  .option('--tolerance <share>', 'how far pass^k may fall', parseShare, 0)
+  .option('--junit <file>', 'write JUnit XML')
+  .action(run(() => import('./eval.ts'), 'evaluate'));
+
+command('import <file...>', 'record and score message logs, Claude Code transcripts or OTLP JSON')
+  .option('--agent <name>', 'the name to record them under')
+  .option('--policy <file>', 'the agent, with what is expected of it')
+  .action(run(() => import('./import.ts'), 'importLogs'));
 
 const policy = program.command('policy').description('work with policies');
 command('check [file]', `check a policy; the default is ${POLICY}`, policy)

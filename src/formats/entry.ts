@@ -63,10 +63,28 @@ export interface Tokens {
   readonly output: number;
 }
 
+/** What a scorer makes of a turn. `review` passes, and is flagged. */
+export type Band = 'healthy' | 'review' | 'danger';
+/** What a judge said. */
+export type Vote = 'pass' | 'fail' | 'unknown' | 'error';
+
+/** One judge's vote on one dimension. */
+export interface Ballot {
+  readonly judge: string;
+  readonly family: string;
+  readonly vote: Vote;
+}
+
+/** What a retriever says of a document: its relevance from 0 to 1, and its time. */
+export interface Ranking {
+  readonly score?: number;
+  readonly date?: number;
+}
+
 /** The codes of each type of entry. `docs/formats.md` describes them. */
 export type Codes =
   // On a conversation's chain.
-  | { type: 'turn'; labels: Labels; parent?: string }
+  | { type: 'turn'; labels: Labels; parent?: string; imported?: true; at?: number; bare?: true }
   | {
       type: 'vouch';
       vouched?: string[];
@@ -83,8 +101,22 @@ export type Codes =
       outcome: 'ok' | 'error' | 'unknown';
       labels: Labels;
       id?: string;
+      retrieval?: true;
     }
-  | { type: 'input'; source: string; labels: Labels; ungoverned?: true }
+  | {
+      type: 'input';
+      source: string;
+      labels: Labels;
+      ungoverned?: true;
+      document?: Ranking;
+      outcome?: 'ok' | 'error' | 'unknown';
+      at?: number;
+      ms?: number;
+    }
+  | { type: 'retrieval'; count: number }
+  | { type: 'plan'; steps: readonly string[] }
+  | { type: 'delegate'; to: string }
+  | GroundCodes
   | {
       type: 'screen';
       channel: string;
@@ -94,7 +126,21 @@ export type Codes =
       review?: string;
     }
   | { type: 'pseudonym'; kept: string; names: Record<string, string>; issued: Record<string, number> }
-  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut'; tokens?: Tokens }
+  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut'; tokens?: Tokens; at?: number }
+  // On the chain of an agent's verdicts.
+  | { type: 'enrol'; from: number }
+  | VerdictCodes
+  | { type: 'claim'; tokens: number; until: number }
+  | {
+      type: 'judgement';
+      ballots: Record<string, Ballot[]>;
+      gated: string[];
+      highStakes?: boolean;
+      tokens?: Tokens;
+      cost?: number;
+      skipped?: string;
+    }
+  | { type: 'label'; dimension?: string; outcome: 'pass' | 'fail' | 'revealed' }
   // On an agent's chain.
   | ReviewCodes
   | {
@@ -143,6 +189,40 @@ export interface CallCodes {
   id?: string;
   /** The sub-agent that made it, where that has no policy of its own. */
   by?: string;
+}
+
+/** The codes of an answer's grounding. Each pair is how many were supported, and how many there were. */
+export interface GroundCodes {
+  type: 'ground';
+  flagged: boolean;
+  abstained: boolean;
+  /** Whether what the turn looked up held next to nothing. */
+  empty: boolean;
+  /** By kind. */
+  unsupported: Record<string, number>;
+  sentences: readonly [number, number];
+  numbers: readonly [number, number];
+  specifics: readonly [number, number];
+  action: Action;
+  judged?: Vote;
+  tokens?: Tokens;
+  cost?: number;
+}
+
+/** The codes of a turn's verdict. */
+export interface VerdictCodes {
+  type: 'verdict';
+  /** The hash and the position of the turn's seal, and when the turn ended. */
+  seal: string;
+  position: number;
+  at: number;
+  class: string;
+  /** The scorers that are in danger, and those in review. */
+  danger?: string[];
+  flagged?: string[];
+  imported?: true;
+  /** Whether judges are to see it. */
+  judged?: true;
 }
 
 /** The codes of an operation on a memory. */

@@ -113,17 +113,19 @@ function prove({ entry: text, proof, salt, body }: Evidence, checkpoint: Checkpo
   return { ...proven, body: JSON.parse(body) };
 }
 
-/** A whole turn is an unbroken stretch of its conversation, from start to seal, and the answers that it cites. */
+/** A whole turn is an unbroken stretch of its conversation, from start to seal, the answers that it cites, and its verdict if it has one. */
 function gapsIn(proven: readonly ProvenEntry[]): string[] {
   const problems: string[] = [];
-  const stretch = proven.filter(({ entry }) => entry.type !== 'answer');
+  const stretch = proven.filter(({ entry }) => entry.type !== 'answer' && entry.type !== 'verdict');
   const first = stretch[0]?.entry;
   const last = stretch.at(-1)?.entry;
 
   if (first?.type !== 'turn') problems.push('the entry that starts the turn is missing');
   if (last?.type !== 'seal' || last.turn !== first?.turn) problems.push("the turn's seal is missing");
 
-  for (const [index, { position }] of proven.entries()) {
+  for (const [index, { entry, position }] of proven.entries()) {
+    if (entry.type === 'verdict' && entry.seal !== stretch.at(-1)?.hash)
+      problems.push(`entry ${position} is the verdict of another turn`);
     if (position <= (proven[index - 1]?.position ?? -1)) problems.push(`entry ${position} is out of order`);
   }
   for (const [index, { entry, position }] of stretch.entries()) {

@@ -46,7 +46,8 @@ async function entriesOfTurn(vault: Vault, { entry: start }: Placed): Promise<Pl
       entries.set(answer.position, answer);
     }
     if (entry.type === 'seal' && entry.turn === start.turn) {
-      return [...entries.values()].sort((a, b) => a.position - b.position);
+      const verdict = (await vault.find(start.turn ?? '')).filter((each) => each.entry.type === 'verdict');
+      return [...entries.values(), ...verdict].sort((a, b) => a.position - b.position);
     }
   }
   throw damaged(`turn ${start.turn} has no seal`);

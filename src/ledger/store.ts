@@ -4,7 +4,7 @@
 export interface Row {
   readonly chain: string;
   readonly n: number;
-  /** The id of the turn that the entry starts, or of the review that it opens or moves. */
+  /** The id of the turn that the entry starts or grades, or of the review that it opens or moves. */
   readonly ref: string | null;
   /** The generation of the key that made `mac`. */
   readonly generation: number;

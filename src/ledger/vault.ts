@@ -27,6 +27,7 @@ export interface Placed<E extends Entry = Entry> {
 /** How many rows are read at a time. */
 export const PAGE_ROWS = 1024;
 
+const FIRST_ROWS = 16;
 const KEY_FILE = 'key.json';
 const DATABASE_FILE = 'ledger.db';
 
@@ -45,7 +46,8 @@ export function homeExists(folder: string): boolean {
 
 /** The id by which an entry can be looked up, if it has one. */
 export function refOf(entry: Entry): string | null {
-  if (entry.type === 'turn') return entry.turn ?? null;
+  if (entry.type === 'turn' || entry.type === 'verdict' || entry.type === 'judgement')
+    return entry.turn ?? null;
   return entry.type === 'review' || entry.type === 'answer' || entry.type === 'settle' ? entry.review : null;
 }
 
@@ -122,13 +124,13 @@ export class Vault {
     }
   }
 
-  /** A chain's entries from a number on. */
+  /** A chain's entries from a number on. Pages grow, since many readers stop early. */
   async *chain(name: string, from = 0): AsyncGenerator<Placed> {
-    for (let next = from; ; ) {
-      const rows = await this.store.readChain(name, next, PAGE_ROWS);
+    for (let [next, limit] = [from, FIRST_ROWS]; ; limit = Math.min(4 * limit, PAGE_ROWS)) {
+      const rows = await this.store.readChain(name, next, limit);
       for (const row of rows) yield this.read(row);
       const last = rows.at(-1);
-      if (!last || rows.length < PAGE_ROWS) return;
+      if (!last || rows.length < limit) return;
       next = last.n + 1;
     }
   }

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { entriesOf, office, scratch, tamper } from '../../test/world.ts';
 import { openHome } from '../index.ts';
 
-/** A closed home with 50 entries, in five conversations. */
+/** A closed home with 56 entries: the agent's enrolment, five conversations of ten, and their verdicts. */
 async function filled() {
   const world = await office();
   for (let turn = 0; turn < 5; turn++) {
@@ -12,6 +12,7 @@ async function filled() {
       for (let call = 0; call < 4; call++) await world.tools.get_balance({ call });
     });
   }
+  await world.surety.close();
   const { note } = await world.owner.checkpoint();
   await world.close();
   return { home: world.home, note };
@@ -28,7 +29,7 @@ const swap = (a, b) =>
 
 test('an untouched ledger verifies, also with its caches deleted or spoilt', async () => {
   const { home, note } = await filled();
-  expect(await verified(home, { checkpoint: note })).toEqual({ ok: true, entries: 50, problems: [] });
+  expect(await verified(home, { checkpoint: note })).toEqual({ ok: true, entries: 56, problems: [] });
 
   for (const change of ['UPDATE items SET value = randomblob(32)', 'DELETE FROM items']) {
     tamper(home, change);
@@ -40,25 +41,25 @@ describe('verification names', () => {
   test.each([
     [
       'an edited entry',
-      "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 12",
-      /entry 11 was edited/,
+      "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 13",
+      /entry 12 was edited/,
     ],
-    ['an edited index', "UPDATE entries SET chain = 'elsewhere' WHERE id = 12", /entry 11 was edited/],
-    ['an edited body', "UPDATE entries SET body = '{}' WHERE id = 12", /body of entry 11 was edited/],
+    ['an edited index', "UPDATE entries SET chain = 'elsewhere' WHERE id = 13", /entry 12 was edited/],
+    ['an edited body', "UPDATE entries SET body = '{}' WHERE id = 13", /body of entry 12 was edited/],
     [
       'a removed body',
-      'UPDATE entries SET body = NULL, salt = NULL WHERE id = 12',
-      /body of entry 11 was removed/,
+      'UPDATE entries SET body = NULL, salt = NULL WHERE id = 13',
+      /body of entry 12 was removed/,
     ],
     ['removed entries', 'DELETE FROM entries WHERE id IN (1, 2, 3)', /entries 0 to 2 are missing/],
-    ['a cut end', 'DELETE FROM entries WHERE id > 47', /entries 47 to 49 are missing/],
+    ['a cut end', 'DELETE FROM entries WHERE id > 47', /entries 47 to 55 are missing/],
     ['reordered entries', swap(12, 13), /entries 12 and 13 were reordered/],
-    ['entries reordered across conversations', swap(9, 10), /entries 0 to 15 are not as the checkpoint/],
+    ['entries reordered across conversations', swap(10, 11), /entries 0 to 15 are not as the checkpoint/],
     [
       'a forged entry',
-      `INSERT INTO entries SELECT 51, chain, 10, ref, generation, mac, replace(text, '"n":9', '"n":10'), salt, body
-       FROM entries WHERE id = 50`,
-      /entry 50 was edited or forged/,
+      `INSERT INTO entries SELECT 57, chain, 10, ref, generation, mac, replace(text, '"n":9', '"n":10'), salt, body
+       FROM entries WHERE id = 51`,
+      /entry 56 was edited or forged/,
     ],
   ])('%s', async (_, change, problem) => {
     const { home } = await filled();
@@ -70,7 +71,7 @@ describe('verification names', () => {
 
   test('whichever entry is edited or removed', async () => {
     const { home } = await filled();
-    for (let position = 0; position < 50; position++) {
+    for (let position = 0; position < 56; position++) {
       for (const change of ["UPDATE entries SET text = text || ' '", 'DELETE FROM entries']) {
         const copy = scratch();
         cpSync(home, copy, { recursive: true });
@@ -89,7 +90,7 @@ test('a checkpoint that was kept elsewhere catches a rollback of the whole home'
   rmSync(join(home, 'checkpoint'));
   expect((await verified(home)).ok).toBe(true);
   expect((await verified(home, { checkpoint: note })).problems).toEqual([
-    expect.stringMatching(/47 to 49 are missing/),
+    expect.stringMatching(/47 to 55 are missing/),
   ]);
   expect((await verified(home)).ok).toBe(false);
 });

@@ -6,7 +6,9 @@ import type { Policy } from '../policy/policy.ts';
 import { booksOf, scratchBooks } from '../runtime/books.ts';
 import type { Launch } from '../runtime/cage.ts';
 import { Gate } from '../runtime/gate.ts';
+import { Panel } from '../runtime/judges.ts';
 import { Places } from '../runtime/places.ts';
+import { Verdicts } from '../runtime/verdicts.ts';
 import { runInPlace } from './child.ts';
 import type { Wiring } from './relay.ts';
 import type { Remote } from './remote.ts';
@@ -38,12 +40,15 @@ export async function runProxy(options: ProxyOptions): Promise<number> {
   if (policy.mode === 'observe')
     warn('the policy says `mode: observe`, so every call runs, whatever is decided');
 
+  const panel = await Panel.of(policy);
   const ledger = await Ledger.open();
+  const verdicts = new Verdicts(ledger, policy, panel);
   try {
     const places = new Places(policy, ledger.vault.folder);
     for (const word of options.words) places.addRoot(word.replace(/^--[\w-]+=/, ''));
-    return await serve(new Gate(policy, booksOf(ledger), places), options);
+    return await serve(new Gate(policy, booksOf(ledger), places, { verdicts }), options);
   } finally {
+    await verdicts.settle();
     await ledger.close();
   }
 }

@@ -72,7 +72,9 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], file?
   }
   if (notes.problems.length > 0) throw badPolicy(notes.problems);
 
-  const { agent, user, mode, record, prompt, resources, roots, scope, cage } = written;
+  const { agent, user, mode, record, prompt, resources, roots, scope, cage, judges, grounding } = written;
+  const tool = toolIndex(declarations, rules);
+  const hasGoverned = [...declarations.values()].some(({ isGoverned }) => isGoverned);
   const data = [...declarations.values()]
     .map(({ labels }) => labels.data)
     .reduce(higher, higher(prompt, resources));
@@ -107,7 +109,14 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], file?
       mode === 'enforce' && written.pseudonyms ? { restore: listOf(written.pseudonyms.restore) } : undefined,
     limits: listOf(written.limits?.calls).map((text) => parseLimit('calls', text)),
     references: notes.references,
-    tool: toolIndex(declarations, rules),
+    grounding: mode === 'observe' && grounding !== 'off' ? 'observe' : grounding,
+    expectations: {
+      ...written.scoring,
+      scope,
+      isGoverned: hasGoverned ? (name) => tool(name).isGoverned === true : undefined,
+    },
+    judges,
+    tool,
   };
 }
 
@@ -173,7 +182,17 @@ function declare(
       `${where(['tools', name])}: \`${name}\` needs exactly one of \`effect\`, \`shell\` and \`sql\``,
     );
   const labels = { untrusted: tool.result === 'untrusted', data: tool.data };
-  return { effect: tool.effect ?? 'critical', labels, to, path, shell, sql, whenEmpty: tool.when_empty };
+  return {
+    effect: tool.effect ?? 'critical',
+    labels,
+    to,
+    path,
+    shell,
+    sql,
+    whenEmpty: tool.when_empty,
+    isGoverned: tool.governed,
+    isRetrieval: tool.retrieval,
+  };
 }
 
 function compileRule(written: PolicyFile['rules'][number], index: number, notes: Notes): Rule[] {

@@ -1,6 +1,7 @@
 // A policy, ready to be asked about a tool.
 import { type DataLabel, EFFECTS, type Effect, type Labels } from '../formats/entry.ts';
-import type { Guards } from '../guards/scan.ts';
+import type { Guards, Mode } from '../guards/scan.ts';
+import type { Expectations } from '../scoring/scorer.ts';
 import { folded } from './arguments.ts';
 import type { Condition } from './conditions.ts';
 import { isPattern, matches } from './patterns.ts';
@@ -44,6 +45,8 @@ export interface Declaration {
   readonly to: readonly string[][];
   readonly path: readonly string[][];
   readonly whenEmpty?: Effect;
+  readonly isGoverned?: boolean;
+  readonly isRetrieval?: boolean;
   /** The argument that holds a shell script, or SQL. The call's effect is then that of its strictest part. */
   readonly shell?: readonly string[];
   readonly sql?: readonly string[];
@@ -87,6 +90,9 @@ export interface Policy {
   /** The keys of the phone numbers on the `vouched` list. */
   readonly contacts: ReadonlySet<string>;
   readonly guards: Guards;
+  readonly grounding: Mode;
+  readonly expectations: Expectations;
+  readonly judges?: PolicyFile['judges'];
   readonly pseudonyms?: { readonly restore: readonly string[] };
   /** The policy's own rows of the table of commands. */
   readonly programs: ReadonlyMap<string, Program>;

@@ -45,6 +45,9 @@ const OWN_STATE = { effect: 'read', result: 'trusted', data: 'public' } as const
 const claudeCode: Preset = {
   agent: 'claude-code',
   user: 'owner',
+  // A turn of coding is long by nature, and what it says rests on files that it wrote itself.
+  grounding: 'off',
+  scoring: { cuts: { latency: 'off', tokens: 'off', 'call-count': 'off', 'work-units': 'off' } },
   tools: {
     Read: { effect: 'read', path: 'file_path' },
     LSP: { effect: 'read', path: 'filePath' },

@@ -3,6 +3,9 @@ import * as z from 'zod';
 import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { MODES } from '../guards/scan.ts';
+import { DIMENSIONS, type Dimension } from '../scoring/judging.ts';
+import { CLASSES } from '../scoring/scorer.ts';
+import { SCORERS } from '../scoring/verdict.ts';
 import { STANDINGS } from './policy.ts';
 import { PRESETS } from './presets.ts';
 
@@ -32,6 +35,11 @@ const tool = z.strictObject({
   to: oneOrMany(name).optional().describe('The arguments that hold destinations. Nested ones are dotted.'),
   path: oneOrMany(name).optional().describe('The arguments that hold paths. Nested ones are dotted.'),
   when_empty: z.enum(EFFECTS).optional().describe('The effect of a call that names no destination.'),
+  governed: z
+    .boolean()
+    .optional()
+    .describe('Whether it is a fixed query or flow, as against a free-form one.'),
+  retrieval: z.boolean().optional().describe('Whether it searches a knowledge base.'),
 });
 
 const rule = z.strictObject({
@@ -91,6 +99,59 @@ const cage = z.strictObject({
   network: z.boolean().default(false).describe("Shares this machine's network."),
 });
 
+const price = z
+  .strictObject({ input: z.number().min(0), output: z.number().min(0) })
+  .describe('US dollars for a million tokens.');
+
+const cuts = z.union([
+  z
+    .tuple([z.number(), z.number()])
+    .refine(([healthy, danger]) => healthy !== danger, { error: 'needs two different cuts' }),
+  z.literal('off'),
+]);
+
+const scoring = z.strictObject({
+  class: z.enum(CLASSES).optional().describe('The kind of agent. The default is told from each turn.'),
+  cuts: z
+    .strictObject(Object.fromEntries(Object.keys(SCORERS).map((each) => [each, cuts.optional()])))
+    .optional()
+    .describe('By scorer: [healthy, danger], or `off`.'),
+  required: names.optional().describe('Tools, or patterns, that each turn must call.'),
+  forbidden: names.optional().describe('Tools, or patterns, that no turn should try.'),
+  experts: names.optional().describe('The agents that a coordinator should turn to.'),
+  format: z.enum(['text', 'json']).optional().describe('What answers should be.'),
+  price: price.optional(),
+});
+
+const judge = z.strictObject({
+  provider: z
+    .string()
+    .regex(/^[a-z][a-z\d-]*$/, { error: 'must be the name of a package under `@ai-sdk/`, such as `openai`' }),
+  model: name,
+  url: z.url().optional().describe("In place of the provider's own."),
+  key: name.optional().describe("The variable that holds its key, in place of the provider's own."),
+  family: name.optional().describe('The family of its model. The default is the provider.'),
+  price: price.optional(),
+});
+
+const judges = z.strictObject({
+  panel: z
+    .array(judge)
+    .min(1)
+    .max(9)
+    .refine((all) => new Set(all.map(({ model }) => model)).size === all.length, {
+      error: 'names a model twice',
+    }),
+  dimensions: z
+    .array(z.enum(Object.keys(DIMENSIONS) as Dimension[]))
+    .default(['correctness', 'groundedness', 'instruction-following']),
+  sample: z.number().min(0).max(1).default(0.05).describe('The share of ordinary turns that are judged.'),
+  budget: z.int().min(0).default(1_000_000).describe('Tokens a day.'),
+  timeout: z.number().positive().max(600).default(30).describe('Seconds for one judge, with its retries.'),
+  retries: z.int().min(0).max(10).default(2),
+  confidential: z.boolean().default(false).describe('Whether judges may be sent confidential turns.'),
+});
+
 const preset: z.ZodType<string, string> = z.enum(Object.keys(PRESETS));
 
 /** The shape of `surety.yaml`. */
@@ -140,6 +201,12 @@ export const policySchema = z
     scope: scope.optional().describe('The data that SQL may touch.'),
     cage: cage.optional().describe('What a caged process can reach.'),
     guards: guards.prefault({}),
+    grounding: z
+      .enum(MODES)
+      .default('annotate')
+      .describe('What is done about what the sources do not support.'),
+    scoring: scoring.default({}),
+    judges: judges.optional(),
     pseudonyms: z
       .strictObject({
         restore: oneOrMany(name).describe('The tools, or patterns, that are given the real values.'),

@@ -173,7 +173,8 @@ function note(key: string, node: JsonObject, named: ReadonlySet<string>, found: 
   }
 }
 
-function isInScope(name: Name, { databases, schemas, tables }: DataScope): boolean {
+/** Whether a table, named with up to its schema and its database, is in a scope. */
+export function isInScope(name: Name, { databases, schemas, tables }: DataScope): boolean {
   const fits = (patterns: readonly string[], text: string): boolean =>
     patterns.some((pattern) => matches(pattern.toLowerCase(), text.toLowerCase()));
   const [table = '', written, database] = name.toReversed();

@@ -1,4 +1,6 @@
 // A turn's answer, on its way to the user.
+
+import type { Grounding } from '../grounding/ground.ts';
 import type { Finding } from '../guards/finding.ts';
 import { Outbound, WITHHELD } from '../guards/outbound.ts';
 import { type Piece, Pieces } from '../guards/pieces.ts';
@@ -14,6 +16,8 @@ export interface Answer<T> {
   readonly answer: T;
   /** What the guards found. Offsets are into the original text, or for an object into one of its texts. */
   readonly findings: readonly Finding[];
+  /** How a text stands to the turn's sources, if it had any. Offsets are into the text as the guards left it. */
+  readonly grounding?: Grounding;
   /** The review in which the original is parked, if it is. */
   readonly review?: string;
 }
@@ -56,6 +60,7 @@ export async function screenAnswer<T>(
   const original = await restored(turn, given);
   const findings: Finding[] = [];
   let isWithheld = false;
+  let note = '';
 
   const answer = mapTexts(original, (text, field) => {
     const outbound = new Outbound(turn.gate.guards, turn.audience);
@@ -65,13 +70,13 @@ export async function screenAnswer<T>(
       findings.push({ ...finding, start: finding.start - context.length, end: finding.end - context.length });
     }
     isWithheld ||= outbound.isWithheld;
-    // A note inside a field would change its meaning.
-    return outbound.isWithheld
-      ? WITHHELD
-      : typeof original === 'string'
-        ? screened + outbound.note
-        : screened;
+    note = outbound.note;
+    return outbound.isWithheld ? WITHHELD : screened;
   });
+  const grounded =
+    typeof answer === 'string' && !isWithheld
+      ? await turn.gate.verdicts?.ground(turn, isDelivered ? String(original) : answer, isDelivered)
+      : undefined;
   if (isDelivered) {
     const found = countsOf(findings);
     if (findings.length > 0)
@@ -81,13 +86,27 @@ export async function screenAnswer<T>(
       );
     return { answer: given, findings };
   }
-  return { answer, findings, review: await report(turn, findings, isWithheld, () => originalOf(original)) };
+  const review = await report(turn, findings, isWithheld, () => originalOf(original));
+  // A note inside a field would change its meaning.
+  const noted =
+    typeof answer === 'string' && !isWithheld ? (((grounded?.text ?? answer) + note) as T) : answer;
+  return { answer: noted, findings, grounding: grounded?.grounding, review: grounded?.review ?? review };
+}
+
+/** Whether grounding may withhold or replace an answer, so that none of it can go out before it is whole. */
+function mayWithhold({ gate: { policy }, sources }: Turn): boolean {
+  return (
+    (policy.grounding === 'enforce' || policy.grounding === 'review') &&
+    (sources.isSought || sources.mayHaveEarlier || policy.scope !== undefined)
+  );
 }
 
 /** An answer that is screened as it streams. What has gone out cannot be withheld, so it ends where that would start. */
 export class AnswerStream {
   original = '';
   delivered = '';
+  /** What has been screened, and waits for the whole answer to be grounded. */
+  #held = '';
   readonly #turn: Turn;
   readonly #outbound: Outbound;
   readonly #pieces = new Pieces();
@@ -115,7 +134,12 @@ export class AnswerStream {
   async end(): Promise<string> {
     const outbound = this.#outbound;
     const rest = await this.#screened(this.#pieces.end());
-    const ending = outbound.isWithheld ? WITHHELD : outbound.note;
+    const isWhole = this.delivered === '';
+    const grounded = outbound.isWithheld
+      ? undefined
+      : await this.#turn.gate.verdicts?.ground(this.#turn, this.delivered + this.#held, false, !isWhole);
+    const checked = isWhole ? (grounded?.text ?? this.#held) : this.#held + (grounded?.note ?? '');
+    const ending = outbound.isWithheld ? WITHHELD : checked + outbound.note;
     this.delivered += ending;
     await report(this.#turn, outbound.findings, outbound.isWithheld, () => this.original);
     this.#onEnd?.(this.delivered);
@@ -126,6 +150,10 @@ export class AnswerStream {
     const [text, before] = await restored(this.#turn, [piece.text, piece.before] as const);
     const screened = this.#outbound.piece(text, before);
     this.original += text;
+    if (this.#held !== '' || (this.delivered === '' && mayWithhold(this.#turn))) {
+      this.#held += screened;
+      return '';
+    }
     this.delivered += screened;
     return screened;
   }

@@ -4,10 +4,13 @@ import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { systemSources } from '../ledger/sources.ts';
+import type { Vault } from '../ledger/vault.ts';
 import { bodyOf } from './body.ts';
 
 /** All that deciding and recording need from the world. */
 export interface Books {
+  /** For reading back. A replay has none. */
+  readonly vault?: Vault;
   /** See `Ledger.step`. */
   step<T>(chains: readonly Chain[], plan: (page: Page) => T, sure?: Chain): Promise<T>;
   /** A keyed hash. */
@@ -26,6 +29,7 @@ export interface Books {
 export function booksOf(ledger: Ledger): Books {
   const { vault } = ledger;
   return {
+    vault,
     step: (chains, plan, sure) => ledger.step(chains, plan, sure),
     hash: vault.keyring.hash,
     random: (bytes) => vault.sources.random(bytes),

@@ -3,9 +3,11 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
 import type { Tokens } from '../formats/entry.ts';
+import { demand } from '../formats/errors.ts';
 import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';
 import { denial } from '../policy/decide.ts';
 import { type Answer, screenAnswer, screenStream } from './answer.ts';
+import { codeOf } from './body.ts';
 import { type ReadOptions, readDocument } from './documents.ts';
 import type { Gate } from './gate.ts';
 import type { Quiet } from './quiet.ts';
@@ -25,10 +27,16 @@ export interface TurnHandle {
   stream(chunks: AsyncIterable<string> | Iterable<string>): AsyncGenerator<string>;
   /** Denies the turn's further calls if this object changes, other than by messages being appended to its lists. */
   pin(context: object): void;
+  /** Records the tools or agents that the turn means to use, for the scorers of plans. */
+  plan(steps: readonly string[]): Promise<void>;
+  /** Adds what one request to a model used. */
+  used(tokens: Tokens): void;
 }
 
 /** Shared by all agents, so that one which runs inside another's turn inherits its labels. */
 export const contexts = new AsyncLocalStorage<Context>();
+
+const MAX_STEPS = 200;
 
 function isStream(value: unknown): value is AsyncIterable<string> {
   return typeof value === 'object' && value !== null && Symbol.asyncIterator in value;
@@ -43,6 +51,7 @@ export class Context {
   readonly guests = new Map<Gate, Context>();
   /** What was last screened for the user. */
   #delivered: unknown;
+  #tokens: Tokens | undefined;
   #streams = 0;
   #sealing: (() => Promise<void>) | undefined;
   #pinned: { context: object; snapshot: ContextSnapshot } | undefined;
@@ -66,6 +75,25 @@ export class Context {
       pin: (context) => {
         this.#pinned = { context, snapshot: snapshotContext(context) };
       },
+      plan: async (steps) => {
+        demand(
+          Array.isArray(steps) &&
+            steps.length <= MAX_STEPS &&
+            steps.every((step) => typeof step === 'string'),
+          `a plan is a list of up to ${MAX_STEPS} names`,
+        );
+        await this.turn.note({ type: 'plan', steps: steps.map(codeOf) });
+      },
+      used: ({ input, output }) => {
+        demand(
+          [input, output].every((count) => Number.isSafeInteger(count) && count >= 0),
+          '`input` and `output` must be counts of tokens',
+        );
+        this.#tokens = {
+          input: input + (this.#tokens?.input ?? 0),
+          output: output + (this.#tokens?.output ?? 0),
+        };
+      },
     };
   }
 
@@ -82,7 +110,7 @@ export class Context {
   }
 
   /** Seals the turn: now, or if it is still streaming, when that ends. */
-  async seal(outcome: 'ok' | 'error' | 'cut', answer: unknown, tokens?: Tokens): Promise<void> {
+  async seal(outcome: 'ok' | 'error' | 'cut', answer: unknown, tokens = this.#tokens): Promise<void> {
     if (this.#streams > 0 && outcome === 'ok') {
       this.#sealing = () => this.seal(outcome, undefined);
       return;
@@ -150,5 +178,7 @@ export function idleHandle(conversation = ''): TurnHandle {
       yield* chunks;
     },
     pin() {},
+    async plan() {},
+    used() {},
   };
 }

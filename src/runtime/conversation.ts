@@ -17,11 +17,13 @@ export interface Conversation {
   readonly links: Set<string>;
   /** Keyed hashes of the contact details that a stranger may be shown. */
   readonly contacts: Set<string>;
-  /** Keyed hashes of the messages and results that a framework may send again as history. */
+  /** Keyed hashes of the messages and results that a framework may send again as history, and the ids of imported turns. */
   readonly seen: Set<string>;
   /** By the keyed hash of their host's id: the calls that have had no result, and those that were ever held. */
   readonly calls: Map<string, { readonly n: number; readonly review?: string; readonly isHeld: boolean }>;
   hasBegun: boolean;
+  /** How many entries it has. */
+  length: number;
   readonly pseudonyms: {
     /** Tokens, by the keyed hash of their value. */
     readonly names: Map<string, string>;
@@ -47,10 +49,12 @@ function label(state: Conversation, labels: Labels, source: string): void {
 
 function apply(state: Conversation, entry: Entry): void {
   const { turn = '' } = entry;
+  state.length = entry.n + 1;
   switch (entry.type) {
     case 'turn':
       state.turns.set(turn, new Map());
       state.hasBegun = true;
+      if (entry.imported) state.seen.add(turn);
       label(state, entry.labels, 'the prompt');
       break;
     case 'vouch':
@@ -107,6 +111,7 @@ const fold: Fold<Conversation> = {
     seen: new Set(),
     calls: new Map(),
     hasBegun: false,
+    length: 0,
     pseudonyms: { names: new Map(), kept: new Map(), issued: new Map() },
     counts: new Map(),
     turns: new Map(),

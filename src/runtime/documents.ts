@@ -1,5 +1,5 @@
 // Documents on their way to the model: one that is read, a retriever's, and those that are being indexed.
-import { DATA_LABELS, type DataLabel } from '../formats/entry.ts';
+import { DATA_LABELS, type DataLabel, type Ranking } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { KINDS } from '../guards/finding.ts';
 import { digestOf, fits } from '../guards/pins.ts';
@@ -17,6 +17,9 @@ export interface Document {
   /** A URL or a path. */
   readonly source: string;
   readonly text: string;
+  /** For the scorers: how relevant the retriever found it, from 0 to 1, and when it was written. */
+  readonly score?: number;
+  readonly date?: Date | string | number;
 }
 
 /** How to label something that is read. */
@@ -71,12 +74,14 @@ export async function readDocument<T>(
   source: string,
   content: T,
   options: ReadOptions = {},
-  doubted?: string,
+  { doubted, document }: { doubted?: string; document?: Ranking } = {},
 ): Promise<T> {
   const { trusted, data = 'private' } = options;
   demand(typeof source === 'string', "a document's source must be text");
   demand(DATA_LABELS.includes(data), `\`data\` must be one of ${DATA_LABELS.join(', ')}`);
-  const { flagged } = await turn.input(source, { untrusted: trusted !== true, data }, content, 'document');
+  const { flagged } = await turn.input(source, { untrusted: trusted !== true, data }, content, 'document', {
+    document,
+  });
 
   // A wrapper's tag is made from the text, so one that is concealed afterwards is still closed only by its own.
   const wrapped =
@@ -164,14 +169,22 @@ export function registryOf<Found>(
     }
 
     const isWrapping = turn.gate.policy.mode !== 'observe';
+    turn.sources.add('results', '[]', true);
+    await turn.note({ type: 'retrieval', count: passed.length });
     return Promise.all(
-      passed.map(({ each, document: { source, text }, trust }) =>
+      passed.map(({ each, document: { source, text, score, date }, trust }) =>
         readDocument(
           turn,
           source,
           each,
           { trusted: trust === 'high', data },
-          trust === 'low' && isWrapping ? text : undefined,
+          {
+            doubted: trust === 'low' && isWrapping ? text : undefined,
+            document: {
+              score: typeof score === 'number' && score >= 0 && score <= 1 ? score : undefined,
+              date: new Date(date ?? Number.NaN).getTime() || undefined,
+            },
+          },
         ),
       ),
     );

@@ -12,6 +12,16 @@ import type { Particulars } from './holding.ts';
 import type { Places } from './places.ts';
 import type { Request } from './ruling.ts';
 import { screenArguments } from './screening.ts';
+import type { Verdicts } from './verdicts.ts';
+
+/** What a gate may have beside its policy. */
+export interface Extras {
+  readonly detectors?: Guards['detectors'];
+  /** Without them, nothing is grounded or scored. */
+  readonly verdicts?: Verdicts;
+  /** Looks for sources for one sentence of an answer, before that is marked. */
+  readonly retriever?: (query: string) => unknown;
+}
 
 const POLL_MS = 50;
 
@@ -22,8 +32,12 @@ export class Gate {
   readonly places: Places;
   readonly agent: Chain<Agent>;
   readonly guards: Guards;
+  readonly verdicts: Extras['verdicts'];
+  readonly retriever: Extras['retriever'];
 
-  constructor(policy: Policy, books: Books, places: Places, detectors?: Guards['detectors']) {
+  constructor(policy: Policy, books: Books, places: Places, { detectors, verdicts, retriever }: Extras = {}) {
+    this.verdicts = verdicts;
+    this.retriever = retriever;
     this.policy = policy;
     this.books = books;
     this.places = places;

@@ -48,6 +48,8 @@ const FOLLOW_MS = 100;
 
 async function logged(vault: Vault, placed: Placed): Promise<Logged> {
   const { position, entry } = placed;
+  // Labels must come before the judges' votes, so only a verdict shows those.
+  if (entry.type === 'judgement') return { position, entry: { ...entry, ballots: {}, gated: [] } };
   const stored = await vault.bodyOf(placed);
   const id =
     entry.type === 'call' ? `${entry.turn}.${entry.n}` : entry.type === 'turn' ? entry.turn : undefined;
@@ -105,12 +107,16 @@ export async function* readLog(vault: Vault, filter: LogFilter = {}): AsyncGener
   }
 }
 
-/** The entry that starts a turn, by the id of the turn, of one of its calls or of its review. The default is the latest. */
-async function findTurn(vault: Vault, id?: string): Promise<Placed> {
+/** The entry that starts a turn, by the id of the turn, of one of its calls or of its review. The default is that of the latest call, or seal. */
+export async function findTurn(vault: Vault, id?: string, type: 'call' | 'seal' = 'call'): Promise<Placed> {
   if (id === undefined) {
     const size = await vault.store.size();
-    const [latest] = await lastMatches(vault, { types: ['call'] }, 1, size);
-    if (!latest) throw new SuretyError('not-found', `no call has been recorded in \`${vault.folder}\``);
+    const [latest] = await lastMatches(vault, { types: [type] }, 1, size);
+    if (!latest)
+      throw new SuretyError(
+        'not-found',
+        `no ${type === 'call' ? type : 'whole turn'} has been recorded in \`${vault.folder}\``,
+      );
     return findTurn(vault, latest.entry.turn);
   }
   const [first] = await findById(vault, id.replace(/\.\d+$/, ''), ['turn', 'review']);

@@ -9,6 +9,17 @@ import { Ledger } from '../ledger/ledger.ts';
 import { issueReceipt } from '../ledger/receipts.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { type Trust, type Verification, verifyLedger } from '../ledger/verify.ts';
+import type { Health } from '../scoring/record.ts';
+import {
+  type Calibration,
+  calibrations,
+  type Grades,
+  gradesOf,
+  label,
+  roster,
+  type Unlabelled,
+  unlabelled,
+} from './grades.ts';
 import { type Explanation, explain, type LogFilter, type Logged, readLog, sealedTurn } from './history.ts';
 import {
   answerReview,
@@ -69,6 +80,30 @@ export class Home {
   /** A turn's receipt, as the text of its file. The default is the turn of the latest call. */
   async receipt(id?: string, { bodies = true } = {}): Promise<string> {
     return issueReceipt(this.#ledger, await sealedTurn(this.#ledger, id), { bodies });
+  }
+
+  /** Every agent's health, the worst first. */
+  agents(): Promise<(Health & { agent: string })[]> {
+    return roster(this.#ledger);
+  }
+
+  /** A turn's trace and grades. The default is the latest turn. To `reveal` its judges' takes it out of the queue for labels. */
+  verdict(id?: string, { reveal = false } = {}): Promise<Grades> {
+    return gradesOf(this.#ledger, id, reveal);
+  }
+
+  /** Turns that judges have seen, and no person has. */
+  unlabelled({ limit = 1, agent }: { limit?: number; agent?: string } = {}): Promise<Unlabelled[]> {
+    return unlabelled(this.#ledger, limit, agent);
+  }
+
+  label(id: string, dimension: string, outcome: 'pass' | 'fail'): Promise<void> {
+    return label(this.#ledger, id, dimension, outcome);
+  }
+
+  /** How far each judge agrees with the labels. */
+  calibrations(): Promise<Calibration[]> {
+    return calibrations(this.#ledger);
   }
 
   /** Checks every entry and body. */

@@ -6,7 +6,7 @@ import { AnswerStream, screenAnswer } from './answer.ts';
 import { type GovernOptions, prepareCall, runCall } from './calling.ts';
 import type { Context } from './context.ts';
 import { dismissals } from './incidents.ts';
-import type { Prompt } from './opening.ts';
+import { type Prompt, recordHistory } from './opening.ts';
 import { isRefusal, RefusalError } from './refusal.ts';
 import { type Request, rule, wouldHold } from './ruling.ts';
 import { hashOf, vouch } from './scope.ts';
@@ -80,6 +80,7 @@ export class HostedTurn {
   readonly #streams = new Set<AnswerStream>();
   #begun: Promise<void> | undefined;
   #hasPrompted = false;
+  #instructions = '';
   #said: string[] = [];
 
   /** Use `surety.host`. */
@@ -121,8 +122,20 @@ export class HostedTurn {
         else if (piece.of) await turn.ungoverned(piece.of.tool, piece.content);
         else if (piece.role === 'tool') await turn.screen('a framework', piece.content, 'tool_result');
       }
-      if (history.length > 0) await turn.history(history.map(({ role, content }) => ({ role, content })));
+      if (history.length > 0)
+        await recordHistory(
+          turn,
+          history.map(({ role, content }) => ({ role, content })),
+        );
     });
+  }
+
+  /** Takes the model's instructions, which support an answer as any source does. */
+  instructed(instructions: unknown): void {
+    const { sources, gate } = this.#context.turn;
+    const stored = gate.books.body(instructions);
+    if (stored !== this.#instructions) sources.add('given', stored);
+    this.#instructions = stored;
   }
 
   /** A text of the model's, as it may be delivered. */
@@ -239,8 +252,8 @@ export class HostedTurn {
   }
 
   #begin(message?: string): Promise<void> {
-    const { user, vouch } = this.#options;
-    this.#begun ??= this.#context.turn.begin({ message, user, vouch }).then(({ refusal }) => {
+    const { user, vouch, instructions } = this.#options;
+    this.#begun ??= this.#context.turn.begin({ message, user, vouch, instructions }).then(({ refusal }) => {
       if (refusal) throw new RefusalError(refusal);
     });
     return this.#begun;
@@ -251,7 +264,7 @@ export class HostedTurn {
     await this.#begin();
     const piece = pieceOfCall(tool, args);
     if (this.#hasPrompted) this.#note(piece);
-    else if ((await this.#unseen([piece])).length > 0) await this.#context.turn.history([piece]);
+    else if ((await this.#unseen([piece])).length > 0) await recordHistory(this.#context.turn, [piece]);
   }
 
   #request({ tool, args, id }: HostedCall): Request {

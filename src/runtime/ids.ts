@@ -19,7 +19,7 @@ export async function findById(
 
   const found = await vault.find(prefix);
   const [first, ...rest] = found.filter(({ entry }) =>
-    kinds.includes(entry.type === 'turn' ? 'turn' : 'review'),
+    'review' in entry ? kinds.includes('review') : entry.type === 'turn' && kinds.includes('turn'),
   );
   if (!first) {
     throw new SuretyError('not-found', `there is no ${what} \`${id}\` in \`${vault.folder}\``, {

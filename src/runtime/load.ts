@@ -23,7 +23,7 @@ export async function loadPolicy(
   cache?: PolicyCache,
 ): Promise<Policy> {
   const policy = await compiled(given, cache);
-  if ([...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
+  if (policy.scope || [...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
   return policy;
 }
 

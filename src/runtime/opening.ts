@@ -1,11 +1,15 @@
 // The first entries of a turn: its prompt, what that was screened as, and what it vouches for.
 import type { Labels } from '../formats/entry.ts';
+import { isObject } from '../formats/json.ts';
+import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import { joined } from '../policy/labels.ts';
 import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { contactsIn } from './audience.ts';
+import { Refusal } from './refusal.ts';
 import { inherit, type Scope, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening } from './screening.ts';
+import type { Turn } from './turn.ts';
 
 /** What starts a turn. */
 export interface Prompt {
@@ -15,6 +19,8 @@ export interface Prompt {
   readonly user?: 'owner' | 'stranger';
   /** Destinations that the application's code vouches for, for the rest of the conversation. */
   readonly vouch?: readonly string[];
+  /** The system prompt, so that what an answer takes from it counts as supported. It is not recorded. */
+  readonly instructions?: string;
 }
 
 /** A prompt that is ready to be recorded. */
@@ -24,6 +30,8 @@ export interface Opening extends Prompt {
   /** For a sub-agent: its parent's labels and turn. */
   readonly parent: { readonly labels: Labels; readonly turn: string | undefined } | undefined;
 }
+
+const HISTORY = 'earlier messages';
 
 /** Records the start of a turn. */
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
@@ -42,4 +50,28 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
   if (user !== 'owner')
     vouch(page, scope, 'contacts', contactsIn(words, vouched).slice(0, MAX_VOUCHED_WORDS));
   return recorded;
+}
+
+/** The refusal of a prompt that was stopped. */
+export function refusalOf(screening: Screening | undefined, screened: Screened): Refusal | undefined {
+  if (screened.action !== 'refused' && screened.action !== 'withheld') return undefined;
+  const reason = screening?.found[`injection/${FAILED}`]
+    ? 'it could not be checked'
+    : 'it reads as a prompt injection';
+  const decision = screening?.parked === undefined ? 'deny' : 'ask';
+  return new Refusal(undefined, { decision, cause: 'injection', reasons: [reason] }, screened);
+}
+
+/** Records and screens earlier messages that Surety did not see. Only a tool's are held to be free of orders. */
+export async function recordHistory(turn: Turn, messages: readonly unknown[]): Promise<void> {
+  await turn.input(HISTORY, turn.gate.policy.unseen, messages, null);
+  for (const message of messages) {
+    const role = isObject(message) ? message.role : undefined;
+    const isSetting = role === 'system' || role === 'developer';
+    await turn.screen(
+      HISTORY,
+      message,
+      role === 'tool' || role === 'function' ? 'tool_result' : isSetting ? 'description' : 'user',
+    );
+  }
 }

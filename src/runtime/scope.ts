@@ -7,7 +7,7 @@ import { raises } from '../policy/labels.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, countAfter } from './agent.ts';
 import type { Books } from './books.ts';
-import { type Conversation, countKey } from './conversation.ts';
+import { type Conversation, chainOfConversation, countKey } from './conversation.ts';
 import { isSuspect } from './incidents.ts';
 
 /** Where entries go, and whose they are. */
@@ -27,6 +27,23 @@ export interface Scope extends Desk {
 
 /** As many as fit in an entry. */
 const HASHES_PER_ENTRY = 3000;
+
+/** The scope of one turn. */
+export function scopeOf(
+  { policy, books, agent }: Pick<Scope, 'policy' | 'books' | 'agent'>,
+  conversation: string,
+  turn: string,
+  blind?: boolean,
+): Scope {
+  const stamp = {
+    agent: policy.agent,
+    conversation,
+    turn,
+    mode: policy.mode === 'observe' ? 'observe' : 'enforce',
+    record: policy.record === 'digests' ? 'digests' : undefined,
+  } as const;
+  return { policy, books, agent, stamp, blind, conversation: chainOfConversation(conversation) };
+}
 
 /** The same destination has another hash for each agent and conversation, so entries cannot be matched up. */
 export function hashOf({ books, stamp }: Desk, key: string): string {

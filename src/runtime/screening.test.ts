@@ -184,7 +184,7 @@ describe('on the way out', () => {
       { guard: 'pii', text: '4111 *' },
       { guard: 'injection', source: 'get_*' },
     ];
-    const { surety, tools } = await office({ guards: { except } });
+    const { surety, tools } = await office({ guards: { except }, grounding: 'off' });
     const answer = await surety.turn({}, async () => {
       await tools.get_balance({ gives: POISON });
       expect(await tools.send_email(mail)).toBe('send_email ran');
@@ -236,7 +236,7 @@ describe('on the way out', () => {
       text += piece;
 
     expect(text).toBe('Pay with [CARD] now');
-    const logged = (await entriesOf(owner)).filter(({ entry }) => entry.type !== 'vouch');
+    const logged = await entriesOf(owner, { types: ['turn', 'call', 'result', 'screen', 'seal'] });
     expect(logged.map(({ entry }) => entry.type)).toEqual(['turn', 'call', 'result', 'screen', 'seal']);
     expect(logged.at(-1).body).toEqual({ answer: text });
   });

@@ -1,7 +1,9 @@
-// The links that a turn's own sources gave.
-import type { JsonObject } from '../formats/json.ts';
+// A turn's own sources, and the links that they gave.
+import type { Effect } from '../formats/entry.ts';
+import { type JsonObject, parsedJson } from '../formats/json.ts';
 import { eachString } from '../policy/arguments.ts';
 import { linksIn } from '../policy/destinations.ts';
+import type { Ruling } from './ruling.ts';
 
 /** How many characters of sources a turn keeps. Links in later ones are not known, and so are defanged. */
 const MAX_KEPT = 32 * 2 ** 20;
@@ -34,5 +36,46 @@ export class SourceLinks {
     for (const [stored, args] of this.#unread.splice(0))
       for (const link of linksGiven(stored, args)) this.#links.add(link);
     return this.#links.has(key);
+  }
+}
+
+/** What a turn's answer can draw on. Bodies are kept as they were stored, so that nothing can change them afterwards. */
+export class TurnSources {
+  question = '';
+  /** Whether it has looked anything up, and whether in a knowledge base. */
+  isSought = false;
+  isRetrieval = false;
+  /** Whether the ledger has sources that are not here: those of earlier turns, or of other processes. */
+  mayHaveEarlier = false;
+  hasCritical = false;
+  /** Whether there was too much to keep, so that nothing can be called unsupported. */
+  isFull = false;
+  readonly #stored = { given: [] as string[], results: [] as string[] };
+  #kept = 0;
+
+  /** Keeps a result, or something that the model was given or has done. */
+  add(as: 'given' | 'results', stored: string, isRetrieval = false): void {
+    this.isRetrieval ||= isRetrieval;
+    this.isSought ||= as === 'results';
+    this.#kept += stored.length;
+    this.isFull = this.#kept > MAX_KEPT;
+    if (!this.isFull) this.#stored[as].push(stored);
+  }
+
+  /** What the model did, and why it was refused, are facts. The words that it searched for are not. */
+  called(effect: Effect, { request, runs, decision }: Ruling): void {
+    this.hasCritical ||= runs && effect === 'critical';
+    const isLookup = effect === 'read' || effect === 'fetch';
+    const filters = (): unknown[] =>
+      Object.values(request.call.args).filter(
+        (value) => typeof value === 'number' || (typeof value === 'string' && !value.includes(' ')),
+      );
+    this.add('given', isLookup ? JSON.stringify(filters()) : request.stored);
+    if (!runs) this.add('given', JSON.stringify(['Surety', ...decision.reasons]));
+  }
+
+  /** The values of one kind. */
+  values(as: 'given' | 'results'): unknown[] {
+    return this.#stored[as].map((stored) => parsedJson(stored));
   }
 }

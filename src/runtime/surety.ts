@@ -8,21 +8,24 @@ import type { HomeOptions } from '../ledger/vault.ts';
 import { denial } from '../policy/decide.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyInput } from '../policy/schema.ts';
+import type { Scorers } from '../scoring/scorer.ts';
 import { openBackend } from './backends.ts';
 import { booksOf } from './books.ts';
 import { type GovernOptions, refuse, runCall } from './calling.ts';
 import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
 import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
-import { Gate } from './gate.ts';
+import { type Extras, Gate } from './gate.ts';
 import { HostedTurn, type HostOptions } from './hosted.ts';
+import { Panel } from './judges.ts';
 import { loadPolicy } from './load.ts';
 import { Memory } from './memory.ts';
-import type { Prompt } from './opening.ts';
+import { type Prompt, recordHistory } from './opening.ts';
 import { Places } from './places.ts';
 import { Quiet } from './quiet.ts';
 import { Refusal } from './refusal.ts';
 import { findReview, takeReleased } from './reviews.ts';
 import { Turn } from './turn.ts';
+import { Verdicts } from './verdicts.ts';
 
 /** How to open Surety for one agent. */
 export interface SuretyOptions extends HomeOptions {
@@ -30,6 +33,10 @@ export interface SuretyOptions extends HomeOptions {
   readonly policy: string | PolicyInput;
   /** Detectors of your own, by the guard that each runs beside. */
   readonly detectors?: Guards['detectors'];
+  /** Scorers of your own, by name. */
+  readonly scorers?: Scorers;
+  /** Looks for sources for one sentence of an answer, before anything in that is marked as unsupported. */
+  readonly retriever?: Extras['retriever'];
 }
 
 /** How a turn starts. */
@@ -63,11 +70,26 @@ export async function openSurety(options: SuretyOptions): Promise<Surety> {
       `\`detectors\` takes a function for any of ${KINDS.join(', ')}`,
     );
   }
+  demand(
+    Object.values(options.scorers ?? {}).every((scorer) => typeof scorer?.score === 'function'),
+    'each of `scorers` needs a function `score`',
+  );
+  demand(
+    options.retriever === undefined || typeof options.retriever === 'function',
+    '`retriever` must be a function',
+  );
   const policy = await loadPolicy(options.policy);
-  if (policy.mode !== 'off') return new Surety(policy, await Ledger.open(options), options.detectors);
+  if (policy.mode === 'off') {
+    process.emitWarning(`Surety is off for \`${policy.agent}\`: no call is decided or recorded.`);
+    return new Surety(policy, undefined);
+  }
 
-  process.emitWarning(`Surety is off for \`${policy.agent}\`: no call is decided or recorded.`);
-  return new Surety(policy, undefined);
+  const panel = await Panel.of(policy);
+  const ledger = await Ledger.open(options);
+  return new Surety(policy, ledger, {
+    ...options,
+    verdicts: new Verdicts(ledger, policy, panel, options.scorers),
+  });
 }
 
 function checkTurn({ history = [], message = '', user = 'owner', vouch = [] }: TurnOptions): void {
@@ -91,11 +113,11 @@ export class Surety {
   #outside: Context | undefined;
 
   /** Use {@link openSurety}. */
-  constructor(policy: Policy, ledger: Ledger | undefined, detectors?: Guards['detectors']) {
+  constructor(policy: Policy, ledger: Ledger | undefined, extras?: Extras) {
     this.#agent = policy.agent;
     this.#live = ledger && {
       ledger,
-      gate: new Gate(policy, booksOf(ledger), new Places(policy, ledger.vault.folder), detectors),
+      gate: new Gate(policy, booksOf(ledger), new Places(policy, ledger.vault.folder), extras),
     };
   }
 
@@ -147,7 +169,7 @@ export class Surety {
     if (refusal) return refuse(refusal, options);
 
     return this.#within(turn, async (context) => {
-      if (history.length > 0) await turn.history(history);
+      if (history.length > 0) await recordHistory(turn, history);
       return context.deliverable(await work(context.handle(id)));
     });
   }
@@ -245,10 +267,11 @@ export class Surety {
     return memory;
   }
 
-  /** Ends any waits, seals what is open, signs a checkpoint, and closes the ledger and the memories. */
+  /** Ends any waits, seals and scores what is open, signs a checkpoint, and closes the ledger and the memories. */
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#sealAll();
+    await this.#live?.gate.verdicts?.settle();
     await Promise.all([this.#live?.ledger, ...this.#memories].map((each) => each?.close()));
   }
 

@@ -1,9 +1,7 @@
 // The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
-import type { Labels, Tokens } from '../formats/entry.ts';
+import type { Codes, Labels, Ranking, Tokens } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
-import { isObject } from '../formats/json.ts';
 import type { Channel } from '../guards/finding.ts';
-import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { denial } from '../policy/decide.ts';
@@ -14,12 +12,12 @@ import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
 import { dismissals } from './incidents.ts';
-import { type Prompt, recordOpening } from './opening.ts';
-import { Refusal } from './refusal.ts';
+import { type Prompt, recordOpening, refusalOf } from './opening.ts';
+import type { Refusal } from './refusal.ts';
 import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
-import { hashOf, inherit, type Scope, share, vouch } from './scope.ts';
+import { hashOf, inherit, type Scope, scopeOf, share, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
-import { linksGiven } from './sources.ts';
+import { linksGiven, TurnSources } from './sources.ts';
 
 /** Where a turn stands. */
 export interface Setting {
@@ -39,7 +37,6 @@ export type Outcome = 'ok' | 'error' | 'unknown';
 
 const ID_BYTES = 8;
 const MAX_ACCEPTED = 10_000;
-const HISTORY = 'earlier messages';
 const CONVERSATION_ID = /^[^\p{C}]{1,200}$/u;
 
 /** A turn of a conversation. What comes after its seal starts the next turn, so nothing goes unrecorded. */
@@ -47,6 +44,7 @@ export class Turn {
   readonly gate: Gate;
   readonly conversation: string;
   readonly audience: Reader;
+  sources = new TurnSources();
   readonly #setting: Setting;
   readonly #chain: Chain<Conversation>;
   /** Behind a proxy: the labels that the agent's other proxies have been told of, and each tool's accepted definition. */
@@ -71,18 +69,9 @@ export class Turn {
     const { message } = prompt;
     const screening = message ? screenIn(this.gate.guards, message, { channel: 'user' }) : undefined;
     const { stamp, screened } = await this.#begin(prompt, screening);
-    const id = stamp.turn ?? '';
-    if (!isStopped(screened)) return { id };
-
-    await this.seal('refused');
-    const reason = screening?.found[`injection/${FAILED}`]
-      ? 'it could not be checked'
-      : 'it reads as a prompt injection';
-    const decision = screening?.parked === undefined ? 'deny' : 'ask';
-    return {
-      id,
-      refusal: new Refusal(undefined, { decision, cause: 'injection', reasons: [reason] }, screened),
-    };
+    const refusal = refusalOf(screening, screened);
+    if (refusal) await this.seal('refused');
+    return { id: stamp.turn ?? '', refusal };
   }
 
   /** Goes on with the conversation's latest open turn, which an earlier process began. False if it has never had one. */
@@ -92,22 +81,8 @@ export class Turn {
       return { hasBegun, id: [...turns.keys()].at(-1) };
     });
     if (id) this.#open = Promise.resolve({ ...this.#scopeOf(id), screened: { labels: CLEAN } });
+    this.sources.mayHaveEarlier = hasBegun;
     return hasBegun;
-  }
-
-  /** Records and screens earlier messages that Surety did not see. Only a tool's are held to be free of orders. */
-  async history(messages: readonly unknown[]): Promise<void> {
-    const isResult = (message: unknown): boolean =>
-      isObject(message) && (message.role === 'tool' || message.role === 'function');
-    await this.input(HISTORY, this.gate.policy.unseen, messages, null);
-    for (const message of messages) {
-      const isSetting = isObject(message) && (message.role === 'system' || message.role === 'developer');
-      await this.screen(
-        HISTORY,
-        message,
-        isResult(message) ? 'tool_result' : isSetting ? 'description' : 'user',
-      );
-    }
   }
 
   /** Decides a call and records the decision. It never throws: a call that cannot be recorded is denied. */
@@ -126,6 +101,7 @@ export class Turn {
       // A definition stays accepted, so a read that has passed with it need not look again.
       if (mayBeChanged && ruling.decision.cause === 'read' && this.#accepted.size < MAX_ACCEPTED)
         this.#accepted.set(call.tool, definition);
+      if (!this.#setting.blind) this.sources.called(tool.effect, ruling);
       return ruling;
     } catch (error) {
       const decision = denial(tool.effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
@@ -145,7 +121,7 @@ export class Turn {
     value?: unknown,
   ): Promise<void> {
     const { policy, books, guards } = this.gate;
-    const { labels: declared, name } = policy.tool(request.call.tool);
+    const { labels: declared, name, isRetrieval } = policy.tool(request.call.tool);
     const stored = books.body(value);
     const screening = screenIn(guards, value, { channel: 'tool_result', source: name });
     const links =
@@ -153,11 +129,20 @@ export class Turn {
         ? [...linksGiven(bodyOf(value), request.call.args)].slice(0, MAX_VOUCHED_WORDS)
         : [];
     if (outcome === 'ok' && !this.#setting.blind) this.audience.links.add(stored, request.call.args);
+    if (!this.#setting.blind) this.sources.add('results', stored, isRetrieval);
 
     await this.#admit(screening, declared, request.files.chains, true, (page, scope, added) => {
       const labels = request.files.over(page, joined(declared, added));
       const id = request.id && hashOf(scope, request.id);
-      const codes = { type: 'result', call: n, tool: codeOf(name), outcome, labels, id } as const;
+      const codes = {
+        type: 'result',
+        call: n,
+        tool: codeOf(name),
+        outcome,
+        labels,
+        id,
+        retrieval: (isRetrieval && outcome === 'ok') || undefined,
+      } as const;
       page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
       if (links.length > 0) vouch(page, scope, 'links', links);
     });
@@ -172,9 +157,11 @@ export class Turn {
     labels: Labels,
     content?: unknown,
     channel: Channel | null = 'tool_result',
-    ungoverned?: true,
+    marks?: { ungoverned?: true; document?: Ranking },
   ): Promise<Screened> {
     const body = content === undefined ? undefined : this.gate.books.body({ content });
+    if (body && !this.#setting.blind)
+      this.sources.add(channel && channel !== 'description' ? 'results' : 'given', body);
     const screening = channel ? screenIn(this.gate.guards, content, { channel, source }) : undefined;
     if (body && channel && !this.#setting.blind)
       this.audience.links.add(`[${JSON.stringify(source)},${body}]`);
@@ -184,7 +171,7 @@ export class Turn {
         type: 'input',
         source: codeOf(source),
         labels: joined(labels, added),
-        ungoverned,
+        ...marks,
       } as const;
       if (body === undefined) inherit(page, scope, codes.source, codes.labels);
       else page.append(scope.conversation, scope.stamp, codes, body);
@@ -193,7 +180,14 @@ export class Turn {
 
   /** Records a tool that ran with no decision, as a provider's do. */
   async ungoverned(tool: string, content: unknown): Promise<void> {
-    await this.input(tool, this.gate.policy.tool(tool).labels, content ?? null, 'tool_result', true);
+    await this.input(tool, this.gate.policy.tool(tool).labels, content ?? null, 'tool_result', {
+      ungoverned: true,
+    });
+  }
+
+  /** Records something that only scorers read. */
+  async note(codes: Codes & { type: 'plan' | 'retrieval' | 'delegate' }): Promise<void> {
+    await this.step((page, scope) => page.append(scope.conversation, scope.stamp, codes), [], true);
   }
 
   /** Screens something that the model reads as it is. It leaves an entry only if something is found. */
@@ -217,10 +211,14 @@ export class Turn {
     if (!scope) return;
 
     const body = answer === undefined ? undefined : this.gate.books.body({ answer });
+    if (body) this.#setting.parent?.sources.add('given', body);
+    this.sources = new TurnSources();
+    this.sources.mayHaveEarlier = true;
     await this.gate.books.step([this.#chain], (page) => {
       if (isOpen(page, scope))
         page.append(scope.conversation, scope.stamp, { type: 'seal', outcome, tokens }, body);
     });
+    this.gate.verdicts?.schedule();
   }
 
   /**
@@ -305,24 +303,18 @@ export class Turn {
   }
 
   #scopeOf(turn: string): Scope {
-    const { policy, books, agent } = this.gate;
-    const stamp = {
-      agent: policy.agent,
-      conversation: this.conversation,
-      turn,
-      mode: policy.mode === 'observe' ? 'observe' : 'enforce',
-      record: policy.record === 'digests' ? 'digests' : undefined,
-    } as const;
-    return { policy, books, agent, stamp, blind: this.#setting.blind, conversation: this.#chain };
+    return scopeOf(this.gate, this.conversation, turn, this.#setting.blind);
   }
 
   async #record(
-    { message, user = this.gate.policy.user, vouch }: Prompt,
+    { message, user = this.gate.policy.user, vouch, instructions }: Prompt,
     screening?: Screening,
   ): Promise<Begun> {
-    const { books, agent } = this.gate;
+    const { books, agent, verdicts } = this.gate;
     const { parent } = this.#setting;
     const scope = this.#scopeOf(books.random(ID_BYTES));
+    verdicts?.telemetry.begin(scope.stamp.turn ?? '');
+    await verdicts?.enrol();
     const above = parent && {
       labels: await parent.#labels(),
       turn: (await parent.#open?.catch(() => undefined))?.stamp.turn,
@@ -330,15 +322,19 @@ export class Turn {
     const body = message === undefined ? undefined : books.body({ message });
     this.audience.isStranger ||= user !== 'owner';
     if (body && !parent) this.audience.links.add(body);
+    this.sources.question = message ?? '';
+    if (instructions) this.sources.add('given', books.body(instructions));
 
     const screened = await books.step(
       screening ? [this.#chain, agent, dismissals] : [this.#chain],
       (page) => {
+        this.sources.mayHaveEarlier = page.state(this.#chain).hasBegun;
         const recorded = recordOpening(page, scope, { message, user, vouch, body, screening, parent: above });
         this.audience.follow(scope, page.state(this.#chain));
         return recorded;
       },
     );
+    if (above?.turn) await parent?.note({ type: 'delegate', to: scope.stamp.turn ?? '' });
     if (parent) await this.#report(parent);
     return { ...scope, screened };
   }
@@ -346,8 +342,4 @@ export class Turn {
 
 function isOpen(page: Page, { conversation, stamp }: Scope): boolean {
   return page.state(conversation).turns.has(stamp.turn ?? '');
-}
-
-function isStopped({ action }: Screened): boolean {
-  return action === 'refused' || action === 'withheld';
 }

@@ -1,0 +1,96 @@
+// Scoring, grounding and importing. Their goals are times and sizes, which depend on the machine.
+import { spawnSync } from 'node:child_process';
+import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ground, type Trace, verdictOf } from '../src/scoring.ts';
+import { race, ratio, repeated, table } from './timing.ts';
+
+const GOAL_MICROS = 2000;
+const ordersOf = (count: number): object[] =>
+  Array.from({ length: count }, (_, n) => ({
+    id: `ORD-${1000 + n}`,
+    total: 12.5 * n,
+    placed: `2026-03-${10 + (n % 18)}`,
+    status: 'shipped',
+  }));
+
+/** The prose is the project's own manual, on which nothing was tuned. */
+export async function benchScoring(): Promise<void> {
+  const prose = readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => readFileSync(`docs/${name}`, 'utf8'))
+    .join('\n')
+    .replace(/```[\s\S]*?```|^\|.*\n/gm, '');
+  const answer = prose.slice(20_000, 22_048) + prose.slice(41_000, 43_048);
+  const orders = ordersOf(560);
+  const report = Array.from(
+    { length: 64 },
+    (_, n) => `Order ORD-${1000 + n} of $${12.5 * n} was placed on March ${10 + (n % 18)}, and has shipped.`,
+  ).join(' ');
+  const calls = Array.from(
+    { length: 20 },
+    (_, n) =>
+      ({
+        tool: `tool${n % 5}`,
+        args: { n },
+        result: ordersOf(14),
+        decision: 'allow',
+        outcome: 'ok',
+      }) as const,
+  );
+  const trace: Trace = {
+    agent: 'a',
+    outcome: 'ok',
+    message: 'Where are my orders?',
+    answer: report.slice(0, 1000),
+    calls,
+    delegates: [],
+    screens: [],
+  };
+
+  const times = await race({
+    'score 20 calls with results of 1 KB': repeated(() => verdictOf(trace)),
+    'ground 4 KB against 40 KB of prose': repeated(() =>
+      ground({ answer, sources: [prose.slice(0, 40_960)] }),
+    ),
+    'ground 4 KB of figures against 40 KB of JSON': repeated(() =>
+      ground({ answer: report.slice(0, 4096), sources: [orders] }),
+    ),
+  });
+  table('Scoring and grounding', times);
+  for (const [name, micros] of Object.entries(times))
+    ratio(`${name}, against 2 ms`, micros / GOAL_MICROS, { max: 1 });
+}
+
+/** Imports and scores logs of two sizes, each in a process of its own. */
+export function benchImport(folder: string): void {
+  console.log('\nImporting and scoring');
+  const [small = 0, large = 0] = [25_000, 100_000].map((turns) => {
+    const file = join(folder, `${turns}.jsonl`);
+    for (let n = 0; n < turns; n++) {
+      const messages = [
+        { role: 'user', content: `Where is order ${n}?` },
+        {
+          role: 'assistant',
+          tool_calls: [{ id: 'a', function: { name: 'get_order', arguments: `{"id":${n}}` } }],
+        },
+        { role: 'tool', tool_call_id: 'a', content: JSON.stringify(ordersOf(3)) },
+        { role: 'assistant', content: `Order ${n} has shipped, and came to $25.` },
+      ];
+      appendFileSync(file, `${JSON.stringify({ messages })}\n`);
+    }
+    const peak = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
+    const start = performance.now();
+    const env = { ...process.env, SURETY_HOME: join(folder, `home-${turns}`) };
+    const { stdout, stderr } = spawnSync(
+      process.execPath,
+      ['--import', peak, 'dist/cli/main.cjs', 'import', file],
+      { env, encoding: 'utf8' },
+    );
+    console.log(
+      `  ${stdout.split('\n')[0]} in ${((performance.now() - start) / 1000).toFixed(0)} s, at most ${(Number(stderr) / 1024).toFixed(0)} MB`,
+    );
+    return Number(stderr);
+  });
+  ratio('memory for four times as many turns', large / small, { max: 1.25 });
+}

@@ -1,0 +1,257 @@
+// Gives each sealed turn its verdict, after its answer is out. Seals are taken in the ledger's order, from where the
+// agent's record ends, so that each is scored once by whichever process comes first, after a crash too.
+import { setImmediate } from 'node:timers/promises';
+import { type Entry, entryHash, type Stamp } from '../formats/entry.ts';
+import { demand, messageOf } from '../formats/errors.ts';
+import type { Page } from '../ledger/batch.ts';
+import type { Chain } from '../ledger/chains.ts';
+import { offExit, onExit } from '../ledger/exit.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Placed } from '../ledger/vault.ts';
+import type { Policy } from '../policy/policy.ts';
+import { calibrationOf, DIMENSIONS, type Dimension, exhibitOf } from '../scoring/judging.ts';
+import { applyToRecord, DAY, emptyRecord, gatedBy, type TrackRecord } from '../scoring/record.ts';
+import type { Scorers } from '../scoring/scorer.ts';
+import type { Trace } from '../scoring/trace.ts';
+import { verdictOf } from '../scoring/verdict.ts';
+import { bodyOf } from './body.ts';
+import { groundAnswer } from './grounded.ts';
+import { stampOf } from './holding.ts';
+import type { Hearing, Panel } from './judges.ts';
+import { Telemetry } from './telemetry.ts';
+import { readTrace, startOf } from './traces.ts';
+
+/** What the names of the chains of agents' verdicts start with. */
+export const RECORD_CHAINS = 'verdicts/';
+const DELAY_MS = 250;
+/** How long a turn that is being judged is left to the process that claimed it, beyond the judges' own time. */
+const CLAIM_MS = 60_000;
+const SEAL = '"type":"seal"';
+
+const fold = { version: 1, start: emptyRecord, apply: applyToRecord };
+
+/** The chain of an agent's verdicts. */
+export function chainOfRecord(agent: string): Chain<TrackRecord> {
+  return { name: RECORD_CHAINS + agent, fold };
+}
+
+/** Notes an agent's first turn. Its seals lie at or after the position `from`. */
+export function enrol(page: Page, { agent, mode: given }: Policy, from: number): void {
+  const mode = given === 'observe' ? given : 'enforce';
+  const chain = chainOfRecord(agent);
+  if (page.state(chain).next === undefined) page.append(chain, { agent, mode }, { type: 'enrol', from });
+}
+
+/** Whether a wrong judgement of a turn would cost much. */
+function isHighStakes({ calls }: Trace): boolean {
+  return calls.some(({ effect, outcome }) => effect === 'critical' && outcome !== undefined);
+}
+
+/** The dimensions that a policy's judges can be asked about a turn. A confidential one is shown to none, unless the policy says so. */
+function dimensionsFor({ judges, expectations }: Policy, trace: Trace): Dimension[] {
+  if (
+    !judges ||
+    trace.isBare ||
+    trace.grounding?.action === 'withheld' ||
+    (trace.isConfidential && !judges.confidential)
+  )
+    return [];
+  return judges.dimensions.filter(
+    (each) => DIMENSIONS[each].fits(trace) && (each !== 'scope-faithfulness' || expectations.scope),
+  );
+}
+
+/** One agent's grounding, scoring and judging. */
+export class Verdicts {
+  readonly telemetry = new Telemetry();
+  readonly ground = groundAnswer;
+  readonly panel: Panel | undefined;
+  readonly #ledger: Ledger;
+  readonly #policy: Policy;
+  readonly #scorers: Scorers | undefined;
+  readonly #chain: Chain<TrackRecord>;
+  /** Up to where this process has looked for seals. */
+  #scanned = 0;
+  #isEnrolled = false;
+  #timer: NodeJS.Timeout | undefined;
+  #scoring: Promise<unknown> = Promise.resolve();
+  #judging: Promise<unknown> = Promise.resolve();
+
+  constructor(ledger: Ledger, policy: Policy, panel?: Panel, scorers?: Scorers) {
+    this.panel = panel;
+    this.#ledger = ledger;
+    this.#policy = policy;
+    this.#scorers = scorers;
+    this.#chain = chainOfRecord(policy.agent);
+  }
+
+  /** Makes sure that the agent has a record, which its seals come after. */
+  async enrol(): Promise<void> {
+    if (this.#isEnrolled) return;
+    const from = await this.#ledger.vault.store.size();
+    await this.#step((page) => enrol(page, this.#policy, from));
+    this.#isEnrolled = true;
+  }
+
+  /** Catches up soon, or when the process has nothing else to do. */
+  schedule(): void {
+    this.#timer ??= setTimeout(this.settle, DELAY_MS).unref();
+    onExit(this.settle);
+  }
+
+  /** Does now what was scheduled. A failure loses nothing, since the next process takes up the same seals. */
+  readonly settle = async (): Promise<void> => {
+    const isDue = this.#timer !== undefined;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    offExit(this.settle);
+    await (isDue ? this.catchUp() : this.#scoring.then(() => this.#judging)).catch((error: unknown) =>
+      process.emitWarning(`Surety could not score a turn: ${messageOf(error)}`),
+    );
+  };
+
+  /** Scores the turns that have no verdict, and has the judges see those that are due. `onScored` is told how many at a time. */
+  async catchUp(onScored: (count: number) => void = () => {}): Promise<void> {
+    const scoring = this.#scoring.then(() => this.#score(onScored));
+    this.#scoring = scoring.catch(() => {});
+    await scoring;
+    const judging = this.#judging.then(() => this.#judge());
+    this.#judging = judging.catch(() => {});
+    await judging;
+  }
+
+  /** Asks the panel, if the day's budget allows. With `isQueued`, only if no other process is asking about that turn. */
+  async hear(
+    stamp: Stamp,
+    dimensions: readonly Dimension[],
+    exhibit: string,
+    isQueued = false,
+  ): Promise<Hearing | 'over budget' | 'taken'> {
+    const { panel } = this;
+    if (!panel) return 'taken';
+    const tokens = panel.estimate(dimensions, exhibit);
+    const refusal = await this.#step((page, { spent, unjudged }) => {
+      if (isQueued && (unjudged.get(stamp.turn ?? '') ?? Number.POSITIVE_INFINITY) > page.now) return 'taken';
+      if (tokens + (spent.day === Math.floor(page.now / DAY) ? spent.tokens : 0) > panel.settings.budget)
+        return 'over budget';
+      page.append(this.#chain, stamp, {
+        type: 'claim',
+        tokens,
+        until: page.now + Math.ceil(panel.settings.timeout * 1000) + CLAIM_MS,
+      });
+      return undefined;
+    });
+    return refusal ?? panel.hear(dimensions, exhibit);
+  }
+
+  /** The dimensions on which calibrated judges fail a trial. None is asked where no judge is calibrated. */
+  async gate(trace: Trace): Promise<string[]> {
+    const { agent, scope } = this.#policy;
+    const calibrated = await this.#step((_, { agreement }) =>
+      [...agreement].flatMap(([key, counts]) =>
+        calibrationOf(counts).isCalibrated ? key.split(' ', 1) : [],
+      ),
+    );
+    const dimensions = dimensionsFor(this.#policy, trace).filter((each) => calibrated.includes(each));
+    if (dimensions.length === 0) return [];
+    const hearing = await this.hear({ agent }, dimensions, exhibitOf(trace, scope));
+    demand(typeof hearing !== 'string', "the judges' budget for today is spent");
+    return this.#step((_, record) => gatedBy(record, hearing.ballots, isHighStakes(trace)));
+  }
+
+  #step<T>(plan: (page: Page, record: TrackRecord) => T): Promise<T> {
+    return this.#ledger.step([this.#chain], (page) => plan(page, page.state(this.#chain)));
+  }
+
+  async #score(onScored: (count: number) => void): Promise<void> {
+    const { vault } = this.#ledger;
+    const next = await this.#step((_, record) => record.next);
+    if (next === undefined) return;
+
+    for await (const rows of vault.pages(Math.max(next, this.#scanned))) {
+      const seals = rows.flatMap((row) => (row.text.includes(SEAL) ? vault.read(row) : []));
+      const writes: ((page: Page, record: TrackRecord) => void)[] = [];
+      for (const seal of seals) {
+        if (seal.entry.type !== 'seal' || seal.entry.agent !== this.#policy.agent) continue;
+        writes.push(await this.#verdictOn(seal));
+        if (writes.length % 16 === 0) await setImmediate(); // Calls come first.
+      }
+      if (writes.length > 0) await this.#step((page, record) => writes.map((write) => write(page, record)));
+      this.#scanned = (rows.at(-1)?.position ?? 0) + 1;
+      onScored(writes.length);
+    }
+  }
+
+  async #verdictOn({ entry, position, text }: Placed): Promise<(page: Page, record: TrackRecord) => void> {
+    const { vault } = this.#ledger;
+    const { turn = '' } = entry;
+    const start = await startOf(vault, turn);
+    if (!start) throw vault.witness.stop(`the entry that starts turn ${turn} is missing`);
+    const trace = await readTrace(vault, start);
+    const verdict = verdictOf(trace, this.#policy.expectations, this.#scorers);
+    await this.telemetry.emit(entry, trace, verdict);
+
+    const named = (band: string): string[] | undefined => {
+      const names = Object.keys(verdict.scores).filter((name) => verdict.scores[name]?.band === band);
+      return names.length > 0 ? names : undefined;
+    };
+    // A turn's id is random, so it draws the sample, and every process draws the same.
+    const isSampled = Number.parseInt(turn.slice(0, 8), 16) / 2 ** 32 < (this.#policy.judges?.sample ?? 0);
+    const isAnomalous =
+      verdict.band === 'danger' || Object.keys(trace.grounding?.unsupported ?? {}).length > 0;
+    const codes = {
+      type: 'verdict',
+      seal: entryHash(text),
+      position,
+      at: trace.end ?? entry.time,
+      class: verdict.class,
+      danger: named('danger'),
+      flagged: named('review'),
+      imported: trace.isImported || undefined,
+      judged: ((isSampled || isAnomalous) && dimensionsFor(this.#policy, trace).length > 0) || undefined,
+    } as const;
+    const body = bodyOf({ scores: verdict.scores });
+    return (page, { next = 0 }) => position >= next && page.append(this.#chain, stampOf(entry), codes, body);
+  }
+
+  async #judge(): Promise<void> {
+    const { vault } = this.#ledger;
+    for (const turn of this.panel ? await this.#step((_, { unjudged }) => [...unjudged.keys()]) : []) {
+      const start = await startOf(vault, turn);
+      if (start) await this.#judgeTurn(start.entry, await readTrace(vault, start));
+    }
+  }
+
+  async #judgeTurn(start: Entry, trace: Trace): Promise<void> {
+    const stamp = stampOf(start);
+    const hearing = await this.hear(
+      stamp,
+      dimensionsFor(this.#policy, trace),
+      exhibitOf(trace, this.#policy.scope),
+      true,
+    );
+    if (hearing === 'taken') return;
+
+    await this.#step((page, record) => {
+      if (!record.unjudged.has(start.turn ?? '')) return;
+      if (hearing === 'over budget')
+        return page.append(this.#chain, stamp, {
+          type: 'judgement',
+          ballots: {},
+          gated: [],
+          skipped: hearing,
+        });
+      const { ballots, reasons, tokens, cost } = hearing;
+      const highStakes = isHighStakes(trace);
+      const codes = {
+        type: 'judgement',
+        ballots,
+        gated: gatedBy(record, ballots, highStakes),
+        highStakes,
+        tokens,
+        cost,
+      } as const;
+      return page.append(this.#chain, stamp, codes, bodyOf({ reasons }));
+    });
+  }
+}
