@@ -2,10 +2,18 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Ledger } from '../src/ledger/ledger.ts';
+import { booksOf } from '../src/runtime/books.ts';
+import { Gate } from '../src/runtime/gate.ts';
+import { loadPolicy } from '../src/runtime/load.ts';
+import { Places } from '../src/runtime/places.ts';
+import { Turn } from '../src/runtime/turn.ts';
+import { Verdicts } from '../src/runtime/verdicts.ts';
 import { ground, type Trace, verdictOf } from '../src/scoring.ts';
 import { race, ratio, repeated, table } from './timing.ts';
 
 const GOAL_MICROS = 2000;
+const TURNS = 500;
 const ordersOf = (count: number): object[] =>
   Array.from({ length: count }, (_, n) => ({
     id: `ORD-${1000 + n}`,
@@ -14,8 +22,28 @@ const ordersOf = (count: number): object[] =>
     status: 'shipped',
   }));
 
+/** The microseconds that it takes to read a turn like this one from the ledger, score it, and record its verdict. */
+async function recorded(home: string, { calls, answer }: Trace): Promise<number> {
+  const policy = await loadPolicy({ agent: 'scored', tools: { '*': { effect: 'read' } } });
+  const ledger = await Ledger.open({ home: join(home, 'scoring') });
+  const verdicts = new Verdicts(ledger, policy);
+  await verdicts.enrol();
+  const turn = new Turn(new Gate(policy, booksOf(ledger), new Places(policy, home)));
+  for (let n = 0; n < TURNS; n++) {
+    for (const { tool, args, result } of calls)
+      await turn.result(await turn.call(turn.gate.prepare(tool, args)), 'ok', result);
+    await turn.seal('ok', answer);
+  }
+  await ledger.checkpoint();
+  const start = performance.now();
+  await verdicts.catchUp();
+  const micros = ((performance.now() - start) * 1000) / TURNS;
+  await ledger.close();
+  return micros;
+}
+
 /** The prose is the project's own manual, on which nothing was tuned. */
-export async function benchScoring(): Promise<void> {
+export async function benchScoring(folder: string): Promise<void> {
   const prose = readdirSync('docs')
     .filter((name) => name.endsWith('.md'))
     .map((name) => readFileSync(`docs/${name}`, 'utf8'))
@@ -57,6 +85,7 @@ export async function benchScoring(): Promise<void> {
       ground({ answer: report.slice(0, 4096), sources: [orders] }),
     ),
   });
+  Object.assign(times, { 'the same verdict, from and into the ledger': await recorded(folder, trace) });
   table('Scoring and grounding', times);
   for (const [name, micros] of Object.entries(times))
     ratio(`${name}, against 2 ms`, micros / GOAL_MICROS, { max: 1 });

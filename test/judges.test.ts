@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { CLI, cli, entriesOf, OFFICE, office, scratch, tamper } from './world.ts';
+import { CLI, cli, entriesOf, KEY, OFFICE, office, scratch, tamper } from './world.ts';
 
 const USAGE = { input_tokens: 100, output_tokens: 10 };
 const REPLIES = {
@@ -185,6 +185,17 @@ test('a judge fails turns and trials only once thirty labels agree with it', asy
   await answering(second, 'Done wrongly.');
   await second.surety.close();
   expect(await first.owner.agents()).toMatchObject([{ failing: { correctness: 1 } }]);
+});
+
+test('judges are sent no secret, and under pseudonyms no personal data', async () => {
+  const { judges, asked } = await court(() => saying('pass'));
+  const { surety, tools } = await office({ judges, pseudonyms: { restore: 'send_email' } });
+  await surety.turn({ message: 'Tell me' }, () =>
+    tools.get_balance({ gives: `Found kit@home.test, ${KEY}` }),
+  );
+  await surety.close();
+  expect(JSON.stringify(asked)).toContain('Found');
+  expect(JSON.stringify(asked)).not.toMatch(/kit@home|a1B2c3/);
 });
 
 test('a provider that is not installed is an error at the start', async () => {

@@ -10,15 +10,15 @@ import {
   spelledIn,
   unitOfField,
 } from './amounts.ts';
+import { Figures } from './figures.ts';
 import { cellsIn, figuresOf } from './tables.ts';
 import { eachWord, pairOf } from './words.ts';
 
 const MAX_NESTING = 64;
-/** `9,999` can also be read with a decimal comma, and is then this exact. */
-const COMMA_SLACK = 0.0005;
 const MAX_HANDLE = 64;
 const MAX_FIELDS = 1000;
 const fields = new Map<string, { words: string; unit: string }>();
+const DATED = /^(\d{4})(-.*)/;
 const CAMEL = /(?<=[a-z])(?=[A-Z])/g;
 
 /** What sources are made of. Rows repeat much, which is kept once. */
@@ -73,39 +73,16 @@ function fieldOf(key: string): { words: string; unit: string } {
   return field;
 }
 
-/** What a number with no unit may stand for: a share as a fraction, money in cents, and a size in bytes. */
-const BARE: Readonly<Record<string, readonly number[]>> = {
-  share: [1, 100],
-  money: [1, 0.01],
-  data: [1, 1e-3, 1e-6, 1e-9, 2 ** -10, 2 ** -20, 2 ** -30],
-};
-
-/** Whether a source's number is the one that is claimed, in any unit, and as far as the claim was rounded. */
-export function bearsOut(source: Pick<Amount, 'values' | 'unit'>, { values, slack, unit }: Amount): boolean {
-  const isSame = unit && source.unit && unit[0] === source.unit[0];
-  const factors = isSame
-    ? [(source.unit?.[1] ?? 1) / unit[1]]
-    : (!source.unit && unit && BARE[unit[0]]) || [1];
-  return source.values.some((given) =>
-    factors.some((factor) =>
-      values.some(
-        (value, index) =>
-          Math.abs(given * factor - value) <= (index > 0 && value % 1 ? COMMA_SLACK : slack) * 1.000001,
-      ),
-    ),
-  );
-}
-
 /** Some sources, as one. */
 export class Corpus {
   readonly text: string;
-  #numbers: Amount[] | undefined;
+  #numbers: Figures | undefined;
   readonly #parts: Parts = { lines: new Set(), numbers: new Set(), tables: [] };
-  #implied: Pick<Amount, 'values' | 'unit'>[] | undefined;
+  #implied: Figures | undefined;
   #loose: Set<string> | undefined;
   #codes: string[] | undefined;
   #moments: Set<string> | undefined;
-  #exact: Map<number, Amount[]> | undefined;
+  #years: Set<string> | undefined;
 
   /** A source is text, or any value that a tool gave. */
   constructor(sources: readonly unknown[]) {
@@ -148,46 +125,36 @@ export class Corpus {
   /** Whether some number bears a claim out. */
   hasAmount(claim: Amount): boolean {
     if (claim.values.some((value) => this.#parts.numbers.has(value))) return true;
-    this.#numbers ??= numbersIn(this.text);
-    this.#exact ??= byValue(this.#numbers);
-    const fits = (source: Pick<Amount, 'values' | 'unit'>): boolean => bearsOut(source, claim);
-    if (claim.values.some((value) => this.#exact?.get(value)?.some(fits)) || this.#numbers.some(fits))
-      return true;
-    this.#implied ??= [
+    this.#numbers ??= new Figures(numbersIn(this.text));
+    if (this.#numbers.bearOut(claim)) return true;
+    this.#implied ??= new Figures([
       ...spelledIn(this.text),
       ...numbersIn(cellsIn(this.text)),
       { values: figuresOf(this.#parts.tables) },
-    ];
-    return this.#implied.some(fits);
+    ]);
+    return this.#implied.bearOut(claim);
   }
 
-  /** Whether a date or a time is in them. A year can stand anywhere, since sources often give it once. */
+  /** Whether a date or a time is in them. */
   hasMoment(claim: Moment): boolean {
-    const keysOf = (moments: readonly Moment[]): Set<string> =>
-      new Set(moments.flatMap(({ keys, implies }) => [...keys, ...implies]));
     this.#moments ??= keysOf(momentsIn(this.text));
     if (this.#isAmong(claim, this.#moments)) return true;
     this.#loose ??= keysOf(looseMomentsIn(this.text));
     return this.#isAmong(claim, this.#loose);
   }
 
+  /** A date that has no year of its own can take any in the sources, since they often give it once. */
   #isAmong({ keys }: Moment, known: ReadonlySet<string>): boolean {
     return keys.some((key) => {
-      const [, year = '', rest = ''] = /^(\d{4})(-.*)/.exec(key) ?? [];
-      const hasOwnYear = (): boolean =>
-        [...known].some((each) => each.length > rest.length && each.endsWith(rest));
-      return (
-        known.has(key) ||
-        (year !== '' && this.text.includes(year) && (known.has(rest) || rest.endsWith('-')) && !hasOwnYear())
-      );
+      if (known.has(key)) return true;
+      const [, year = '', rest = ''] = DATED.exec(key) ?? [];
+      this.#years ??= new Set(this.text.match(/\d{4}/g));
+      return this.#years.has(year) && (known.has(rest) || rest.endsWith('-')) && !known.has(`dated${rest}`);
     });
   }
 }
 
-function byValue(amounts: readonly Amount[]): Map<number, Amount[]> {
-  const found = new Map<number, Amount[]>();
-  for (const amount of amounts) {
-    for (const value of amount.values) found.get(value)?.push(amount) ?? found.set(value, [amount]);
-  }
-  return found;
+function keysOf(moments: readonly Moment[]): Set<string> {
+  const keys = new Set(moments.flatMap(({ keys, implies }) => [...keys, ...implies]));
+  return new Set([...keys, ...[...keys].map((key) => key.replace(DATED, 'dated$2'))]);
 }

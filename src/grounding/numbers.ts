@@ -1,7 +1,8 @@
 // An answer's numbers, against its sources' and against each other.
 import { matchAt, type Span } from '../guards/finding.ts';
 import { type Amount, numbersIn, spelledIn } from './amounts.ts';
-import { bearsOut, type Corpus } from './corpus.ts';
+import type { Corpus } from './corpus.ts';
+import { Figures } from './figures.ts';
 
 /** Numbers that only count off the answer's own parts, or its sources. */
 const COUNTS_OFF =
@@ -9,7 +10,8 @@ const COUNTS_OFF =
 const ROUGHLY = /(?<=(?:about|around|approximately|roughly|nearly|almost|over|under|than|some|~|≈) ?)/iy;
 /** The most numbers that are tried against each other for sums. */
 const MAX_TERMS = 24;
-const MAX_CLAIMS = 2000;
+/** How many numbers are checked, and for how many of those that are missing a derivation is sought. */
+const [MAX_CLAIMS, MAX_DERIVED] = [2000, 200];
 /** The end of a longer number, such as a card's. */
 const ENDING = /(?<=\bend(?:ing|s) (?:in|with) [*#]{0,4}|[*•x]{3} ?)/iy;
 
@@ -32,7 +34,7 @@ function isDerived(claim: Amount, supported: readonly Amount[]): boolean {
   });
   if (claim.unit?.[0] === 'heat')
     results.push(...values.flatMap((each) => [each * 1.8 + 32, (each - 32) / 1.8]));
-  return bearsOut({ values: results }, { ...claim, unit: undefined });
+  return new Figures([{ values: results }]).bearOut({ ...claim, unit: undefined });
 }
 
 /** The numbers that an answer claims. */
@@ -59,7 +61,7 @@ export function checkNumbers(
     matchAt(ENDING, answer, start) !== null && corpus.text.includes(answer.slice(start, end));
   const missing = new Set(claims.filter((claim) => !corpus.hasAmount(claim) && !isEnding(claim)));
   const supported = claims.filter((claim) => !missing.has(claim));
-  for (const claim of missing)
+  for (const claim of [...missing].slice(0, MAX_DERIVED))
     if (isDerived(claim, supported) && missing.delete(claim)) supported.push(claim);
   return { supported, missing: [...missing] };
 }

@@ -3,6 +3,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { type Entry, entryHash, type Stamp } from '../formats/entry.ts';
 import { demand, messageOf } from '../formats/errors.ts';
+import { merged, replaced } from '../guards/finding.ts';
+import { findPii } from '../guards/pii.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import { offExit, onExit } from '../ledger/exit.ts';
@@ -141,7 +143,11 @@ export class Verdicts {
       });
       return undefined;
     });
-    return refusal ?? panel.hear(dimensions, exhibit);
+    // An owner who keeps personal data from the agent's model would not have it sent to another.
+    const shown = this.#policy.pseudonyms
+      ? replaced(exhibit, merged(findPii(exhibit)), ({ type }) => `[${type}]`)
+      : exhibit;
+    return refusal ?? panel.hear(dimensions, shown);
   }
 
   /** The dimensions on which calibrated judges fail a trial. None is asked where no judge is calibrated. */

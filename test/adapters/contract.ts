@@ -40,6 +40,13 @@ export function contract(name, drive) {
       expect(await entries('input')).toEqual([]);
     });
 
+    test('an answer is grounded in its results', async () => {
+      const { surety, send } = await agent([[call('get_balance')], 'The balance is 412.']);
+      expect((await send(surety, {}, 'Go', { stream })).text).toMatch(
+        /412 \[unsupported\]|Unsupported by the sources: 412/,
+      );
+    });
+
     test('of parallel calls, the allowed run, and the model is told of the others', async () => {
       const step = [
         call('get_balance'),
