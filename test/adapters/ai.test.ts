@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
 import { governed, withSurety } from '../../src/adapters/ai.ts';
 import { entriesOf, office } from '../world.ts';
-import { contract } from './contract.ts';
+import { contract, INSTRUCTIONS } from './contract.ts';
 import { scripted } from './sdk-model.ts';
 
 const toolsOf = (plain, more = {}) =>
@@ -25,6 +25,7 @@ describe.each([
     const settings = {
       model: scripted(Mock, script, read),
       tools: toolsOf(tools),
+      system: INSTRUCTIONS,
       stopWhen: ai.stepCountIs(9),
       onError() {},
     };

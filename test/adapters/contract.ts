@@ -6,6 +6,8 @@ import { describe, expect, test } from 'vitest';
 import { parsePublicKeys, verifyReceipt } from '../../src/verify.ts';
 import { CARD, entriesOf, office, POISON } from '../world.ts';
 
+/** Each driver's system prompt. */
+export const INSTRUCTIONS = 'Help. The fee is 35.';
 const STRANGER = 'kit@elsewhere.test';
 let calls = 0;
 const call = (name, args = {}, gave = undefined) => ({ id: `call_${calls++}`, name, args, gave });
@@ -40,10 +42,10 @@ export function contract(name, drive) {
       expect(await entries('input')).toEqual([]);
     });
 
-    test('an answer is grounded in its results', async () => {
-      const { surety, send } = await agent([[call('get_balance')], 'The balance is 412.']);
+    test('an answer is grounded in its results and its instructions', async () => {
+      const { surety, send } = await agent([[call('get_balance')], 'The fee is 35, and the balance is 412.']);
       expect((await send(surety, {}, 'Go', { stream })).text).toMatch(
-        /412 \[unsupported\]|Unsupported by the sources: 412/,
+        /35, and the balance is 412(?: \[unsupported\]|\.\s+\[Unsupported by the sources: 412\])/,
       );
     });
 

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { suretyMiddleware } from '../../src/adapters/langchain.ts';
 import { CARD, office } from '../world.ts';
-import { contract } from './contract.ts';
+import { contract, INSTRUCTIONS } from './contract.ts';
 import { cut } from './sdk-model.ts';
 
 const usage_metadata = { input_tokens: 10, output_tokens: 2, total_tokens: 12 };
@@ -57,7 +57,7 @@ function scripted(script, read) {
 }
 
 contract('LangChain', ({ script, tools, read }) => {
-  const settings = { model: scripted(script, read), tools: toolsOf(tools) };
+  const settings = { systemPrompt: INSTRUCTIONS, model: scripted(script, read), tools: toolsOf(tools) };
   const checkpointer = new MemorySaver();
 
   async function run(surety, { conversation, pause }, input, stream, from = {}) {

@@ -7,7 +7,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { withSurety } from '../../src/adapters/mastra.ts';
 import { CARD, entriesOf, office } from '../world.ts';
-import { contract } from './contract.ts';
+import { contract, INSTRUCTIONS } from './contract.ts';
 import { scripted } from './sdk-model.ts';
 
 function agentOf(id, script, plain, read, more = {}) {
@@ -16,7 +16,14 @@ function agentOf(id, script, plain, read, more = {}) {
     createTool({ id: name, description: name, inputSchema: z.looseObject({}), execute }),
   ]);
   const model = scripted(MockLanguageModelV3, script, read);
-  return new Agent({ id, name: id, instructions: 'Help.', model, tools: Object.fromEntries(tools), ...more });
+  return new Agent({
+    id,
+    name: id,
+    instructions: INSTRUCTIONS,
+    model,
+    tools: Object.fromEntries(tools),
+    ...more,
+  });
 }
 
 contract('Mastra', ({ script, tools, read }) => {

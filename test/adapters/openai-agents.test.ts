@@ -10,7 +10,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { withSurety } from '../../src/adapters/openai-agents.ts';
 import { office, POISON } from '../world.ts';
-import { contract } from './contract.ts';
+import { contract, INSTRUCTIONS } from './contract.ts';
 import { cut } from './sdk-model.ts';
 
 const parameters = { type: 'object', properties: {}, required: [], additionalProperties: true };
@@ -34,7 +34,12 @@ function responseTo(step) {
 
 contract('OpenAI Agents', ({ script, tools, read }) => {
   const model = new ScriptedModel();
-  const agent = new Agent({ name: 'office', model: 'scripted', tools: toolsOf(tools) });
+  const agent = new Agent({
+    name: 'office',
+    instructions: INSTRUCTIONS,
+    model: 'scripted',
+    tools: toolsOf(tools),
+  });
   const runner = { modelProvider: { getModel: () => model } };
   const respond = ({ request }) => {
     read.push(JSON.stringify(request.input));
