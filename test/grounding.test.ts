@@ -105,6 +105,13 @@ describe('by itself', () => {
     expect(ground({ answer, sources: [[]] })).toMatchObject({ abstained: true, unsupported: [] });
   });
 
+  test('a mark splits no word', () => {
+    const answer = 'See 320908c36a3 and report-2024.pdf, on the 4th.';
+    expect(marked(answer, ground({ answer, sources: [''] }).unsupported)).toBe(
+      'See 320908c36a3 [unsupported] and report-2024.pdf [unsupported], on the 4th [unsupported].',
+    );
+  });
+
   test('a refusal covers its own clause, and no more', () => {
     const answer = 'I could not find the order, so your refund of $9,999 was sent.';
     expect(marked(answer, ground({ answer, sources: [''] }).unsupported)).toContain('$9,999 [unsupported]');
@@ -179,6 +186,7 @@ describe('in a turn', () => {
       'Water boils at 100 degrees.',
     );
     expect(await answering(world, 12, '{"balance": 21}')).toBe('{"balance": 21}');
+    expect(await answering(world, 12, '320908c36a3')).toBe('320908c36a3');
     expect(await answering(world, { card: CARD }, `The card is ${CARD}.`)).not.toContain('[unsupported]');
   });
 

@@ -55,6 +55,8 @@ const REFERRAL =
 const CALENDAR = new Set(stemsOf('monday tuesday wednesday thursday friday saturday sunday'));
 /** German gives every noun a capital. */
 const GERMAN = /\b(?:der|das|und|ist|nicht|mit|wurde|[Ii]hre?)\b/g;
+/** A mark must not split an id, a file's name or an address. */
+const REST_OF_WORD = /(?:\w|[./@:-](?=\w)){0,200}/y;
 const ABBREVIATION = 3;
 
 /** The share of a quotation's pairs of words that may be new. */
@@ -128,7 +130,11 @@ export function ground({ answer, sources, question = '' }: Answered): Grounding 
 
   const as =
     (kind: Claim['kind']) =>
-    ({ start, end }: Span): Claim => ({ start, end, kind });
+    ({ start, end }: Span): Claim => ({
+      start,
+      end: end + (matchAt(REST_OF_WORD, answer, end)?.[0].length ?? 0),
+      kind,
+    });
   const unsupported = merged([
     ...numbers.missing.map(as('number')),
     ...moments.filter((moment) => !knownMoments.has(moment)).map(as('date')),

@@ -1,18 +1,20 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { entriesOf, office, scratch, tamper } from '../../test/world.ts';
 import { openHome } from '../index.ts';
 
 /** A closed home with 56 entries: the agent's enrolment, five conversations of ten, and their verdicts. */
 async function filled() {
   const world = await office();
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] }); // No verdict comes between the turns.
   for (let turn = 0; turn < 5; turn++) {
     await world.surety.turn({}, async () => {
       for (let call = 0; call < 4; call++) await world.tools.get_balance({ call });
     });
   }
   await world.surety.close();
+  vi.useRealTimers();
   const { note } = await world.owner.checkpoint();
   await world.close();
   return { home: world.home, note };

@@ -26,6 +26,11 @@ export interface Grounded {
 const [MAX_DOUBTS, MAX_LOOKUPS] = [50, 3];
 const LOOKUP_MS = 5000;
 
+/** Whether an answer is JSON or a lone word, such as an id. A program reads those, and a mark would break them. */
+function isValue(answer: string): boolean {
+  return /^[\w.:/@-]+$/.test(answer.trim()) || parsedJson(answer) !== undefined;
+}
+
 /** Checks an answer against this turn's sources; then against earlier turns'; then against a second, targeted retrieval. */
 async function checked(
   turn: Turn,
@@ -123,9 +128,7 @@ export async function groundAnswer(
   const { unsupported, flagged, abstained } = grounding;
   const empty = isSought && isEmpty(results);
   const isUncovered = empty && isRetrieval && unsupported.some(({ kind }) => kind !== 'scope');
-  // A mark would break an answer that a program reads.
-  const mode =
-    isFixed || (/^\s*[[{]/.test(answer) && parsedJson(answer) !== undefined) ? 'observe' : policy.grounding;
+  const mode = isFixed || isValue(answer) ? 'observe' : policy.grounding;
   const enforces = !isOut && (mode === 'enforce' || mode === 'review');
   const { vote, hearing } =
     enforces && flagged && !abstained && !isUncovered ? await heard(turn, answer, grounding, sources) : {};

@@ -3,6 +3,7 @@ import type { Effect } from '../formats/entry.ts';
 import { type JsonObject, parsedJson } from '../formats/json.ts';
 import { eachString } from '../policy/arguments.ts';
 import { linksIn } from '../policy/destinations.ts';
+import { MAX_BODY_LENGTH } from './body.ts';
 import type { Ruling } from './ruling.ts';
 
 /** How many characters of sources a turn keeps. Links in later ones are not known, and so are defanged. */
@@ -58,7 +59,7 @@ export class TurnSources {
     this.isRetrieval ||= isRetrieval;
     this.isSought ||= as === 'results';
     this.#kept += stored.length;
-    this.isFull = this.#kept > MAX_KEPT;
+    this.isFull ||= this.#kept > MAX_KEPT || stored.length >= MAX_BODY_LENGTH;
     if (!this.isFull) this.#stored[as].push(stored);
   }
 
@@ -67,7 +68,7 @@ export class TurnSources {
     this.hasCritical ||= runs && effect === 'critical';
     const isLookup = effect === 'read' || effect === 'fetch';
     const filters = (): unknown[] =>
-      Object.values(request.call.args).filter(
+      Object.values(JSON.parse(request.stored) ?? {}).filter(
         (value) => typeof value === 'number' || (typeof value === 'string' && !value.includes(' ')),
       );
     this.add('given', isLookup ? JSON.stringify(filters()) : request.stored);
