@@ -68,7 +68,7 @@ export class TurnSources {
     this.hasCritical ||= runs && effect === 'critical';
     const isLookup = effect === 'read' || effect === 'fetch';
     const filters = (): unknown[] =>
-      Object.values(JSON.parse(request.stored) ?? {}).filter(
+      Object.values(parsedJson(request.stored) ?? {}).filter(
         (value) => typeof value === 'number' || (typeof value === 'string' && !value.includes(' ')),
       );
     this.add('given', isLookup ? JSON.stringify(filters()) : request.stored);
