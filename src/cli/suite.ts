@@ -157,7 +157,7 @@ async function trialOf(
     return {
       id,
       faults,
-      trace: { ...trace, isConfidential: traces.some(({ isConfidential }) => isConfidential) },
+      trace,
     };
   } finally {
     rmSync(home, { recursive: true, force: true });

@@ -1,4 +1,5 @@
 // Numbers that can bear a claim out: in any unit, and as far as the claim was rounded.
+import { firstWhere } from '../formats/sorted.ts';
 import type { Amount, Unit } from './amounts.ts';
 
 /** What a number with no unit may stand for: a share as a fraction, money in cents, and a size in bytes. */
@@ -11,13 +12,7 @@ const BARE: Readonly<Record<string, readonly number[]>> = {
 const COMMA_SLACK = 0.0005;
 
 function hasBetween(sorted: Float64Array, least: number, most: number): boolean {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] as number) < least) low = middle + 1;
-    else high = middle;
-  }
-  return (sorted[low] ?? Number.NaN) <= most;
+  return (sorted[firstWhere(sorted, (value) => value >= least)] ?? Number.NaN) <= most;
 }
 
 /** Some numbers, sorted for each unit. */

@@ -1,4 +1,5 @@
 // Checks an answer against its sources. It finds what they do not support, which is not the same as what is false.
+import { firstWhere } from '../formats/sorted.ts';
 import { matchAt, merged, type Span } from '../guards/finding.ts';
 import { momentsIn } from './amounts.ts';
 import { Corpus } from './corpus.ts';
@@ -70,15 +71,8 @@ const DOUBTFUL = 0.55;
 
 function within(spans: readonly Span[]): (span: Span) => boolean {
   const sorted = merged([...spans]);
-  return ({ start }) => {
-    let [low, high] = [0, sorted.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((sorted[middle] as Span).end <= start) low = middle + 1;
-      else high = middle;
-    }
-    return (sorted[low]?.start ?? Number.POSITIVE_INFINITY) <= start;
-  };
+  return ({ start }) =>
+    (sorted[firstWhere(sorted, ({ end }) => end > start)]?.start ?? Number.POSITIVE_INFINITY) <= start;
 }
 
 /** Checks an answer's numbers, dates, quotations and names, and how much of each sentence its sources have. */

@@ -3,9 +3,7 @@ import { demand } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject, parsedJson } from '../formats/json.ts';
 import { check, codesOf, isEmpty } from '../grounding/check.ts';
 import type { DataScope } from '../policy/sql.ts';
-import { sum, type Trace, type TracedCall, textOf } from '../scoring/trace.ts';
-
-type Mutable<Given> = { -readonly [Key in keyof Given]: Given[Key] };
+import { type Mutable, sum, type Trace, type TracedCall, textOf } from '../scoring/trace.ts';
 
 /** How much of a conversation's earlier turns an answer is checked against, in characters. */
 const MAX_EARLIER = 256 * 1024;

@@ -1,5 +1,6 @@
 // What an agent's entries add up to: the state that all of its conversations share.
 import type { Entry, Labels, ReviewCodes, Stamp } from '../formats/entry.ts';
+import { firstWhere } from '../formats/sorted.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { joined } from '../policy/labels.ts';
 
@@ -39,13 +40,7 @@ export const AGENT_CHAINS = 'agent/';
 
 /** How many of these ordered times are after `now`. */
 export function countAfter(times: readonly number[], now: number): number {
-  let [low, high] = [0, times.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((times[middle] as number) > now) high = middle;
-    else low = middle + 1;
-  }
-  return times.length - low;
+  return times.length - firstWhere(times, (time) => time > now);
 }
 
 function spend({ spends }: Agent, limit: string, until: number, now: number): void {

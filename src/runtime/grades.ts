@@ -7,7 +7,7 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Placed } from '../ledger/vault.ts';
 import { calibrationOf, consensusOf, DIMENSIONS, type Dimension, exhibitOf } from '../scoring/judging.ts';
 import { type Health, healthOf, type TrackRecord } from '../scoring/record.ts';
-import type { Trace } from '../scoring/trace.ts';
+import type { Mutable, Trace } from '../scoring/trace.ts';
 import type { Score } from '../scoring/verdict.ts';
 import { findTurn } from './history.ts';
 import { stampOf } from './holding.ts';
@@ -141,7 +141,7 @@ export async function gradesOf(ledger: Ledger, id: string | undefined, reveal: b
   });
 
   const trace = await readTrace(vault, start);
-  const grades: { -readonly [Key in keyof Grades]: Grades[Key] } = { turn, trace };
+  const grades: Mutable<Grades> = { turn, trace };
   const charge = ({ tokens, cost = 0 }: { tokens?: Tokens; cost?: number } = {}): void => {
     if (tokens)
       grades.judging = {

@@ -133,6 +133,10 @@ export class Importer {
 
 function groupsOf(turns: readonly Imported[]): Map<string, Imported[]> {
   const groups = new Map<string, Imported[]>();
-  for (const turn of turns) groups.set(turn.trace.agent, [...(groups.get(turn.trace.agent) ?? []), turn]);
+  for (const turn of turns) {
+    const group = groups.get(turn.trace.agent) ?? [];
+    group.push(turn);
+    groups.set(turn.trace.agent, group);
+  }
   return groups;
 }

@@ -2,9 +2,7 @@
 import { conversationChain, type Entry } from '../formats/entry.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import type { Placed, Vault } from '../ledger/vault.ts';
-import type { Trace, TracedCall, TracedDocument } from '../scoring/trace.ts';
-
-type Mutable<Given> = { -readonly [Key in keyof Given]: Given[Key] };
+import type { Mutable, Trace, TracedCall, TracedDocument } from '../scoring/trace.ts';
 
 const MAX_DEPTH = 16;
 /** How much of one turn's bodies is read, in characters. One with more is scored as if it had none. */

@@ -12,9 +12,9 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Placed } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
 import { calibrationOf, DIMENSIONS, type Dimension, exhibitOf } from '../scoring/judging.ts';
-import { applyToRecord, DAY, emptyRecord, gatedBy, type TrackRecord } from '../scoring/record.ts';
+import { applyToRecord, emptyRecord, gatedBy, type TrackRecord } from '../scoring/record.ts';
 import type { Scorers } from '../scoring/scorer.ts';
-import type { Trace } from '../scoring/trace.ts';
+import { DAY, type Trace } from '../scoring/trace.ts';
 import { verdictOf } from '../scoring/verdict.ts';
 import { bodyOf } from './body.ts';
 import { groundAnswer } from './grounded.ts';
@@ -143,11 +143,12 @@ export class Verdicts {
       });
       return undefined;
     });
+    if (refusal) return refusal;
     // An owner who keeps personal data from the agent's model would not have it sent to another.
     const shown = this.#policy.pseudonyms
       ? replaced(exhibit, merged(findPii(exhibit)), ({ type }) => `[${type}]`)
       : exhibit;
-    return refusal ?? panel.hear(dimensions, shown);
+    return panel.hear(dimensions, shown);
   }
 
   /** The dimensions on which calibrated judges fail a trial. None is asked where no judge is calibrated. */

@@ -1,6 +1,7 @@
 // An agent's track record: what its verdicts, its judges' votes and people's labels add up to.
 import type { Ballot, Entry } from '../formats/entry.ts';
 import { ADVISORY, type Agreement, calibrationOf, consensusOf } from './judging.ts';
+import { DAY } from './trace.ts';
 
 /** A turn that has its verdict. */
 export interface Graded {
@@ -41,8 +42,6 @@ export interface Health {
   readonly failing: Readonly<Record<string, number>>;
 }
 
-/** A day, in milliseconds. */
-export const DAY = 86_400_000;
 const WINDOW = 50;
 const MIN_FOR_TREND = 5;
 const MAX_WAITING = 1000;

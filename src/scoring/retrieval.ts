@@ -2,9 +2,8 @@
 import { Corpus } from '../grounding/corpus.ts';
 import { isContent, stemsOf } from '../grounding/words.ts';
 import { BARE, danger, HEALTHY, type Reading, review, type Scorers, shareOf } from './scorer.ts';
-import { type Trace, textOf } from './trace.ts';
+import { DAY, type Trace, textOf } from './trace.ts';
 
-const DAY = 86_400_000;
 /** How many of an answer's words a document must have, to count as used. */
 const USED_WORDS = 3;
 const MOST_WORDS = 0.5;

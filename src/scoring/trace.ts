@@ -1,6 +1,12 @@
 // A turn as scorers read it, whether it was governed or imported.
 import type { Effect, GroundCodes, Tokens } from '../formats/entry.ts';
 
+/** A day, in milliseconds. */
+export const DAY = 86_400_000;
+
+/** Something that is still being put together. */
+export type Mutable<Given> = { -readonly [Key in keyof Given]: Given[Key] };
+
 /** One use of a tool. Times are milliseconds since 1970. */
 export interface TracedCall {
   readonly tool: string;
@@ -74,6 +80,7 @@ export function asOne(own: Trace, others: readonly Trace[]): Trace {
 
   return {
     ...own,
+    isConfidential: all.some(({ isConfidential }) => isConfidential),
     calls: all.flatMap(({ calls }) => calls),
     screens: all.flatMap(({ screens }) => screens),
     documents: all.some(({ documents }) => documents)
