@@ -8,12 +8,14 @@ const LAYERS = [
   ['cli', 'index.ts', 'guards.ts', 'scoring.ts'],
   ['mcp', 'adapters'],
   ['runtime'],
+  ['catalog'],
+  ['artefacts'],
   ['policy', 'guards', 'grounding', 'scoring', 'imports'],
   ['ledger'],
   ['verify.ts'],
   ['formats'],
 ];
-const PURE = ['policy', 'guards', 'grounding', 'scoring', 'imports', 'formats'];
+const PURE = ['artefacts', 'policy', 'guards', 'grounding', 'scoring', 'imports', 'formats'];
 const NODE_ALONE = ['formats', 'verify.ts'];
 const IO = /^(?:node:(?:fs|child_process|https?|dns|os|timers)\b|better-sqlite3)/;
 const IMPORT = /(?:\bfrom |\bimport ?\(?)'([^']+)'/g;

@@ -1,3 +1,9 @@
+export type { ArtefactFinding } from './artefacts/validate.ts';
+export type { Badge } from './catalog/badge.ts';
+export { documentsIn } from './catalog/catalog.ts';
+export type { Impact } from './catalog/impact.ts';
+export type { Signing, SignOptions } from './catalog/signing.ts';
+export type { ArtefactKind } from './formats/badge.ts';
 export type { DataLabel, Effect, Entry, Erasure, Labels, Role } from './formats/entry.ts';
 export { type ErrorCode, SuretyError } from './formats/errors.ts';
 export type { Claim, Grounding } from './grounding/ground.ts';
@@ -12,7 +18,13 @@ export type { PolicyInput } from './policy/schema.ts';
 export type { Answer } from './runtime/answer.ts';
 export type { GovernOptions } from './runtime/calling.ts';
 export type { TurnHandle } from './runtime/context.ts';
-export type { Document, Ingested, ReadOptions, Registry, Trust } from './runtime/documents.ts';
+export type {
+  Document,
+  Ingested,
+  ReadOptions,
+  Registry,
+  Trust,
+} from './runtime/documents.ts';
 export type { Calibration, Grades, Unlabelled } from './runtime/grades.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';

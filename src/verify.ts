@@ -6,3 +6,4 @@ export { type PublicKey, parsePublicKeys } from './formats/keys.ts';
 export { leafHash, type TreeHead, verifyConsistency, verifyInclusion } from './formats/merkle.ts';
 export { type Proof, parseProof } from './formats/proof.ts';
 export { type ProvenEntry, type ReceiptCheck, verifyReceipt } from './formats/receipt.ts';
+export { openStatement, type Statement } from './formats/statement.ts';

@@ -1,6 +1,9 @@
 // An entry, in a line for people.
-import type { CallCodes, Entry, Labels } from '../formats/entry.ts';
+import type { CallCodes } from '../formats/codes.ts';
+import type { Entry, Labels } from '../formats/entry.ts';
 import { isObject, type Json } from '../formats/json.ts';
+import { DAY } from '../scoring/trace.ts';
+import { counted } from './output.ts';
 
 /** The types of entry that tell the story. The rest are bookkeeping. */
 export const STORY: readonly Entry['type'][] = [
@@ -17,11 +20,13 @@ export const STORY: readonly Entry['type'][] = [
   'erase',
   'key',
   'pin',
+  'artefact',
 ];
 
 const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;
 const EXCERPT_LENGTH = 100;
 const WORD_WIDTH = 9;
+const DIGEST_LENGTH = 16;
 
 /** What was decided, and whether it was enforced. */
 export function verbOf({ decision, mode }: CallCodes & Pick<Entry, 'mode'>): string {
@@ -51,6 +56,21 @@ function labelled({ untrusted, data, suspect }: Labels): string {
   return `[${suspect ? 'suspect, ' : ''}${untrusted ? 'untrusted, ' : ''}${data}]`;
 }
 
+/** Worded so that nobody takes a source's badge for the answer's. */
+function sourceOf({ provenance, document, time }: Entry & { type: 'input' }): string | undefined {
+  if (!provenance) return undefined;
+  const { badge, signed, sensitivity } = provenance;
+  const ago = (then: number): string =>
+    `${counted(Math.max(0, Math.floor((time - then) / DAY)), 'day')} earlier`;
+  const state = {
+    signed: 'was signed',
+    changed: 'had changed since it was signed',
+    unsigned: 'was unsigned',
+  }[badge];
+  const written = document?.date ? `; the document was written ${ago(document.date)}` : '';
+  return `its source is ${sensitivity}, and ${state}${signed ? ` ${ago(signed)}` : ''}${written}`;
+}
+
 function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
   switch (entry.type) {
     case 'turn':
@@ -59,6 +79,7 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
         entry.turn,
         `conversation ${entry.conversation}`,
         labelled(entry.labels),
+        entry.composition && `agent ${entry.composition.slice(0, DIGEST_LENGTH)}, ${entry.badge}`,
         excerpt(partOf(body, 'message')),
       ];
     case 'call':
@@ -73,7 +94,12 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
     case 'result':
       return ['result', `of .${entry.call}`, entry.tool, entry.outcome, labelled(entry.labels)];
     case 'input':
-      return [entry.ungoverned ? 'ungoverned' : 'input', entry.source, labelled(entry.labels)];
+      return [
+        entry.ungoverned ? 'ungoverned' : 'input',
+        entry.source,
+        labelled(entry.labels),
+        sourceOf(entry),
+      ];
     case 'screen':
       return [
         entry.action,
@@ -103,6 +129,8 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
       return [entry.outcome, `review ${entry.review}`];
     case 'tool':
       return [entry.outcome, entry.tool];
+    case 'artefact':
+      return [entry.operation, entry.kind, entry.path, entry.digest.slice(0, DIGEST_LENGTH)];
     case 'erase':
       return ['erased', JSON.stringify(entry.erased)];
     case 'key':

@@ -50,7 +50,8 @@ export async function verify(
   if (!check.ok) return conclude(options, { ok: false, entries: 0, problems: check.problems });
 
   const { entries, checkpoint } = check;
-  const { agent, turn, mode } = entries.find(({ entry }) => entry.type === 'turn')?.entry ?? {};
+  const { agent, turn, mode, composition, badge } =
+    entries.map(({ entry }) => entry).find((entry) => entry.type === 'turn') ?? {};
   const verification = {
     ok: true,
     entries: entries.length,
@@ -58,11 +59,16 @@ export async function verify(
     agent,
     turn,
     mode,
+    composition,
+    badge,
     signer: checkpoint.signer.text,
   };
   return conclude(options, verification, [
     ...entries.filter(({ entry }) => STORY.includes(entry.type)).map(lineOf),
     `signed by ${checkpoint.signer.text}, at ${counted(checkpoint.size, 'entry', 'entries')}`,
+    ...(entries.some(({ entry }) => entry.type === 'input' && entry.provenance)
+      ? ["a source's badge is a fact about that source, and says nothing of whether the answer is right"]
+      : []),
     ...(mode === 'observe' ? ['this turn ran in `observe` mode: nothing was enforced'] : []),
   ]);
 }

@@ -1,6 +1,7 @@
 // The commands and their options. Each command's code loads only when it is run.
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
+import { ARTEFACT_KINDS } from '../formats/badge.ts';
 import { ROLES } from '../formats/entry.ts';
 import { hasCode } from '../formats/errors.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
@@ -214,6 +215,46 @@ command('import <file...>', 'record and score message logs, Claude Code transcri
   .option('--agent <name>', 'the name to record them under')
   .option('--policy <file>', 'the agent, with what is expected of it')
   .action(run(() => import('./import.ts'), 'importLogs'));
+
+const artefacts = () => import('./artefacts.ts');
+const kind = () =>
+  new Option('--kind <kind>', 'in place of the kind that its content tells').choices(ARTEFACT_KINDS);
+
+command('sign <path>', 'validate a skill, a knowledge folder, an agent or another artefact, and sign it')
+  .addOption(kind())
+  .option('--ack <id>', 'accept this finding; can be repeated', repeated)
+  .option('--reason <text>', 'why, for the badge')
+  .option('--dry-run', 'only validate')
+  .action(run(artefacts, 'sign'));
+
+command(
+  'badge <path>',
+  'show whether an artefact is signed, by whom, and what has changed; exit 1 unless it is signed',
+)
+  .addOption(kind())
+  .option('--key <file>', "the public keys to trust, in place of the home's")
+  .option('--manifest', 'print the text that its digest is of')
+  .action(run(() => import('./badge.ts'), 'badge'));
+
+command('revoke <path>', "stop believing an artefact's statement")
+  .option('--reason <text>', 'why, for the ledger')
+  .action(run(artefacts, 'revoke'));
+
+command('pack <path>', 'write an artefact, its parts and their statements to one file')
+  .option('-o, --out <file>', 'the default is NAME.surety.tgz')
+  .action(run(artefacts, 'pack'));
+
+command('unpack <file>', 'unpack such a file as a new folder, and show its badge')
+  .option('--to <folder>', 'where to put it; the default is here')
+  .action(run(artefacts, 'unpack'));
+
+command('impact <path>', 'list the agents and packs whose badge a change to it would break').action(
+  run(artefacts, 'impact'),
+);
+
+command('quarantine <folder> <document...>', "keep a knowledge folder's documents from retrieval")
+  .option('--undo', 'let them back')
+  .action(run(artefacts, 'quarantine'));
 
 const policy = program.command('policy').description('work with policies');
 command('check [file]', `check a policy; the default is ${POLICY}`, policy)

@@ -2,6 +2,7 @@
 import { SuretyError } from '../formats/errors.ts';
 import type { Home } from '../runtime/home.ts';
 import type { Review } from '../runtime/reviews.ts';
+import { ANOMALY } from '../runtime/searches.ts';
 import { foundIn } from './entries.ts';
 import { hasHome, withHome } from './input.ts';
 import { type Common, counted, field, report, show } from './output.ts';
@@ -35,6 +36,7 @@ function findingLines({
     ? [`surety approve ${id} releases it, and surety deny ${id} upholds the guard`]
     : [
         `surety log --turn ${turn} --json shows what was read`,
+        ...(found[ANOMALY] ? ['surety quarantine FOLDER FILE keeps it from retrieval'] : []),
         `surety dismiss ${id} if it is harmless, or else surety deny ${id}`,
       ];
   const words: Partial<Record<Review['status'], string>> = {
@@ -44,7 +46,12 @@ function findingLines({
   };
   return [
     `${words[status] ?? status}  ${id}  ${tool}  (${channel}, ${agent}, ${opened})`,
-    ...field('found', foundIn(found)),
+    ...field(
+      'found',
+      found[ANOMALY]
+        ? `it was retrieved for ${found[ANOMALY]} unrelated queries: a statistical anomaly, and no proof of poisoning`
+        : foundIn(found),
+    ),
     ...(text === undefined || status === 'denied' ? [] : field('text', ...text.split('\n'))),
     ...(status === 'pending' ? field('next', ...next) : []),
   ];

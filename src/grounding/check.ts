@@ -1,5 +1,5 @@
 // Both lanes and the check of honesty, as the live path and imported turns use them.
-import type { GroundCodes } from '../formats/entry.ts';
+import type { GroundCodes } from '../formats/codes.ts';
 import { merged } from '../guards/finding.ts';
 import type { DataScope } from '../policy/sql.ts';
 import { Corpus } from './corpus.ts';
@@ -22,9 +22,7 @@ export function isEmpty(results: readonly unknown[]): boolean {
   const { text } = new Corpus(results);
   return (
     text.length < SHORT * results.length + SHORT &&
-    stemsOf(text.replace(/^\d+$/gm, (count) => (count === '1' ? '' : count))).every(
-      (stem) => !isContent(stem) || NO_RESULT.has(stem),
-    )
+    stemsOf(text).every((stem) => !isContent(stem) || NO_RESULT.has(stem))
   );
 }
 

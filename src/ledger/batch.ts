@@ -1,5 +1,5 @@
+import type { Codes } from '../formats/codes.ts';
 import {
-  type Codes,
   commitmentTo,
   conversationChain,
   ENTRY_VERSION,

@@ -39,9 +39,9 @@ export function readUpTo(descriptor: number, limit: number): Buffer {
   return Buffer.concat(chunks);
 }
 
-/** Replaces a file, which only its owner can then read. */
-export function replaceFile(file: string, text: string): void {
-  publish(file, text, renameSync);
+/** Replaces a file. By default, only its owner can then read it. */
+export function replaceFile(file: string, text: string, mode?: number): void {
+  publish(file, text, renameSync, mode);
 }
 
 /** Creates a file, unless another process got there first. */
@@ -53,10 +53,10 @@ export function createFile(file: string, text: string): void {
   }
 }
 
-function publish(file: string, text: string, move: (from: string, to: string) => void): void {
+function publish(file: string, text: string, move: (from: string, to: string) => void, mode = 0o600): void {
   const draft = `${file}.${randomUUID()}.tmp`;
   try {
-    writeFileSync(draft, text, { mode: 0o600, flag: 'wx', flush: true });
+    writeFileSync(draft, text, { mode, flag: 'wx', flush: true });
     move(draft, file);
   } finally {
     rmSync(draft, { force: true });

@@ -6,7 +6,15 @@ import type { Guards, Mode } from '../guards/scan.ts';
 import { compileCondition } from './conditions.ts';
 import { higher } from './labels.ts';
 import { matches } from './patterns.ts';
-import { type Declaration, type Limit, type Policy, type Reference, type Rule, toolIndex } from './policy.ts';
+import {
+  type Declaration,
+  type Limit,
+  type Origin,
+  type Policy,
+  type Reference,
+  type Rule,
+  toolIndex,
+} from './policy.ts';
 import type { PolicyFile } from './schema.ts';
 import type { Source } from './source.ts';
 import { parseVoucher } from './vouched.ts';
@@ -22,6 +30,7 @@ const PERIODS: Readonly<Record<string, Limit['per']>> = {
   week: 7 * 24 * 60 * MINUTE,
 };
 const PHONE = /^[+(\d][\d ().-]{6,}$/;
+const NOWHERE: Origin = { source: { path: '', text: '' }, shelves: [] };
 const VERDICTS = ['allow', 'ask', 'deny'] as const;
 
 /** What compiling a policy collects along the way. */
@@ -37,7 +46,7 @@ export function badPolicy(problems: readonly string[]): SuretyError {
 }
 
 /** Makes a policy of the right shape ready to decide with. Every problem is reported with its place. */
-export function compilePolicy(written: PolicyFile, where: Source['where'], file?: string): Policy {
+export function compilePolicy(written: PolicyFile, where: Source['where'], origin = NOWHERE): Policy {
   const notes: Notes = { where, problems: [], references: [] };
 
   const declarations = new Map(
@@ -72,28 +81,20 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], file?
   }
   if (notes.problems.length > 0) throw badPolicy(notes.problems);
 
-  const { agent, user, mode, record, prompt, resources, roots, scope, cage, judges, grounding } = written;
+  const { agent, user, mode, record, prompt, resources, roots, scope, cage, judges, grounding, ceiling } =
+    written;
   const tool = toolIndex(declarations, rules);
   const hasGoverned = [...declarations.values()].some(({ isGoverned }) => isGoverned);
   const data = [...declarations.values()]
     .map(({ labels }) => labels.data)
+    .concat(origin.shelves.map(({ sensitivity }) => sensitivity))
     .reduce(higher, higher(prompt, resources));
   return {
-    ...{
-      file,
-      agent,
-      user,
-      mode,
-      record,
-      prompt,
-      resources,
-      roots,
-      scope,
-      cage,
-      vouched,
-      declarations,
-      rules,
-    },
+    ...origin,
+    ...{ agent, user, mode, record, prompt, resources, roots, scope, cage, ceiling },
+    ...{ vouched, declarations, rules },
+    hasParts: written.instructions !== undefined || written.ingredients.length > 0,
+    requiresBadge: written.badge === 'required',
     programs: new Map(
       Object.entries(written.commands).map(([name, effect]) => [
         wordsOf(name).join(' '),

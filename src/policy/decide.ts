@@ -1,5 +1,6 @@
 // The one decision. Every way into Surety comes here, and its steps run in the order in which they are written.
-import { EFFECTS, type Effect, type GateClass, type Labels } from '../formats/entry.ts';
+import type { BadgeState } from '../formats/badge.ts';
+import { type DataLabel, EFFECTS, type Effect, type GateClass, type Labels } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
 import type { JsonObject } from '../formats/json.ts';
 import { maskText } from '../guards/mask.ts';
@@ -7,7 +8,7 @@ import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';
 import type { Facts } from './conditions.ts';
 import { type Destination, destinationsIn, linksIn } from './destinations.ts';
-import { joined } from './labels.ts';
+import { higher, joined } from './labels.ts';
 import { isSurely, mayBe, type Part } from './parts.ts';
 import { type Own, plantsCode, reachesOwn, type Touched } from './paths.ts';
 import { type Limit, type Policy, type Rule, STANDINGS, type Standing, type Tool } from './policy.ts';
@@ -19,6 +20,8 @@ export interface State {
   /** What first made the conversation untrusted. */
   readonly untrustedBy?: string;
   readonly standing: Standing;
+  /** The agent's badge as the turn began. */
+  readonly badge?: BadgeState;
   /** Whether the conversation holds an injection that nobody has dismissed. */
   readonly isSuspect: boolean;
   /** Whether the owner's message, the application or an approval has vouched for a destination's key. */
@@ -42,12 +45,18 @@ export interface Call {
   readonly changed?: boolean;
   /** Whether a guard that enforces found a secret in its arguments. */
   readonly hasSecret?: boolean;
+  /** The most sensitive knowledge folder that its paths reach, and a path that reaches a quarantined document. */
+  readonly sensitivity?: DataLabel;
+  readonly quarantined?: string;
 }
 
 /** The step that decided. */
 export type Cause =
   | Row
   | 'own-files'
+  | 'unsigned'
+  | 'ceiling'
+  | 'quarantined'
   | 'deny-rule'
   | 'limit'
   | 'scope'
@@ -99,6 +108,7 @@ export function decide(policy: Policy, state: State, call: Call, now: number): D
     return (
       ownFiles(tool, call) ??
       lookAlike(tool, call) ??
+      offLimits(policy, state, tool, call) ??
       (call.parts ? judgeParts : judge)(policy, state, tool, call, now)
     );
   } catch (error) {
@@ -134,10 +144,36 @@ function lookAlike({ effect, read }: Tool, { args }: Call): Decision | undefined
   );
 }
 
+/** What an agent is made of can only take away. */
+function offLimits(
+  { requiresBadge, ceiling }: Policy,
+  { badge = 'unsigned' }: State,
+  { effect, labels }: Tool,
+  call: Call,
+): Decision | undefined {
+  if (requiresBadge && badge !== 'signed')
+    return denial(effect, 'unsigned', `the policy requires a signed agent, and its badge is \`${badge}\``);
+  if (call.quarantined !== undefined)
+    return denial(
+      effect,
+      'quarantined',
+      `${named([call.quarantined])} is, or holds, a document in quarantine`,
+    );
+  const data = higher(labels.data, call.sensitivity ?? 'public');
+  if (higher(ceiling, data) === ceiling) return undefined;
+  return denial(effect, 'ceiling', `it reads ${data} data, and the agent's ceiling is \`${ceiling}\``);
+}
+
 /** Each part is judged as a call of its own, and the strictest decide. */
 function judgeParts(policy: Policy, given: State, tool: Tool, call: Call, now: number): Decision {
   // One part can pass on what another reads, before any result has labelled the conversation.
-  const state = { ...given, labels: joined(given.labels, { untrusted: false, data: tool.labels.data }) };
+  const state = {
+    ...given,
+    labels: joined(given.labels, {
+      untrusted: false,
+      data: higher(tool.labels.data, call.sensitivity ?? 'public'),
+    }),
+  };
   const all = (call.parts ?? NONE).map((part) => ({ ...judge(policy, state, tool, call, now, part), part }));
   const rank = (each: Decision): number => 'ABCD'.indexOf(each.class ?? 'D');
   const byEffect = all.toSorted((a, b) => EFFECTS.indexOf(b.effect) - EFFECTS.indexOf(a.effect));

@@ -70,16 +70,35 @@ export interface Reference {
   readonly appliesTo: (tool: Tool) => boolean;
 }
 
-/** A loaded policy. */
-export interface Policy {
+/** A knowledge folder among an agent's ingredients. */
+export interface Shelf {
+  /** Its path, with no links in the way. */
+  readonly root: string;
+  readonly sensitivity: DataLabel;
+}
+
+/** What a policy was loaded from, and with. */
+export interface Origin {
   /** The absolute path of its file, if it has one. */
-  readonly file: string | undefined;
+  readonly file?: string;
+  /** Its text, and the path that the paths in it start beside. One that is no file has a path that is none. */
+  readonly source: { readonly path: string; readonly text: string };
+  /** The narrowest first. */
+  readonly shelves: readonly Shelf[];
+}
+
+/** A loaded policy. */
+export interface Policy extends Origin {
   /** SHA-256 of its content, whatever its layout and comments. */
   readonly digest: string;
   readonly agent: string;
   readonly user: 'owner' | 'stranger';
   readonly mode: 'enforce' | 'observe' | 'off';
   readonly record: 'bodies' | 'digests';
+  /** Whether it names instructions or ingredients. */
+  readonly hasParts: boolean;
+  readonly requiresBadge: boolean;
+  readonly ceiling: DataLabel;
   readonly prompt: DataLabel;
   readonly resources: DataLabel;
   /** The labels of anything that Surety did not see: untrusted, at the highest data label in the policy. */

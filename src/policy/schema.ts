@@ -168,6 +168,23 @@ export const policySchema = z
       })
       .describe('The name under which calls are recorded.'),
     user: z.enum(['owner', 'stranger']).default('stranger').describe('Who writes the prompts.'),
+    instructions: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("The file of the agent's system prompt, which its badge covers."),
+    ingredients: z
+      .array(z.string().min(1))
+      .default([])
+      .describe('The paths of the skills, knowledge and other artefacts that it is made of.'),
+    badge: z
+      .enum(['informs', 'required'])
+      .default('informs')
+      .describe('With `required`, an agent that is not signed can call nothing.'),
+    ceiling: z
+      .enum(DATA_LABELS)
+      .default('confidential')
+      .describe('The most sensitive data that it may read.'),
     prompt: dataLabel.default('private').describe('How sensitive the prompts are.'),
     resources: dataLabel
       .default('private')

@@ -3,6 +3,7 @@ import { isMap, isNode, isScalar, Lexer, LineCounter, Parser, parseDocument } fr
 import type * as z from 'zod';
 import { messageOf } from '../formats/errors.ts';
 import { isObject, MAX_DEPTH } from '../formats/json.ts';
+import type { Span } from '../guards/finding.ts';
 import { badPolicy } from './compile.ts';
 import { PRESETS } from './presets.ts';
 import { type PolicyFile, policyJsonSchema, policySchema } from './schema.ts';
@@ -34,8 +35,15 @@ function checkDepth(text: string, name: string): void {
   }
 }
 
-/** A policy in YAML, or in JSON. */
-export function yamlSource(text: string, name: string): Source {
+/** A file in YAML or JSON. */
+export interface YamlSource extends Source {
+  line(path: Path): number;
+  /** Where the scalar at a path is written, once lines end in LF. Not for one that an alias may stand for. */
+  span(path: Path): Span | undefined;
+}
+
+/** Reads YAML, or JSON. */
+export function yamlSource(text: string, name: string): YamlSource {
   if (text.includes('\0')) throw badPolicy([`${name}:1: this is not UTF-8 text. Save the file as UTF-8.`]);
   const notUtf8 = text.indexOf('\ufffd');
   if (notUtf8 >= 0) {
@@ -52,27 +60,38 @@ export function yamlSource(text: string, name: string): Source {
     prettyErrors: false,
     merge: true,
   });
-  const at = (offset: number): string => `${name}:${Math.max(1, lines.linePos(offset).line)}`;
+  const lineAt = (offset: number): number => Math.max(1, lines.linePos(offset).line);
 
   const [error] = [...document.errors, ...document.warnings];
   if (error)
-    throw badPolicy([`${at(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`]);
+    throw badPolicy([
+      `${name}:${lineAt(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`,
+    ]);
 
-  function where(path: Path): string {
+  function line(path: Path): number {
     const parent = document.getIn(path.slice(0, -1), true);
     const pair =
       isMap(parent) && parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1));
     const node = pair ? pair.key : document.getIn(path, true);
-    if (isNode(node) && node.range) return at(node.range[0]);
-    return path.length > 0 ? where(path.slice(0, -1)) : at(0);
+    if (isNode(node) && node.range) return lineAt(node.range[0]);
+    return path.length > 0 ? line(path.slice(0, -1)) : 1;
+  }
+
+  function span(path: Path): Span | undefined {
+    const nodes = path.map((_, index) => document.getIn(path.slice(0, index + 1), true));
+    const node = nodes.at(-1);
+    if (!isScalar(node) || !node.range || nodes.some((each) => !isNode(each) || each.anchor))
+      return undefined;
+    const isInline = node.type !== 'BLOCK_FOLDED' && node.type !== 'BLOCK_LITERAL';
+    return isInline ? { start: node.range[0], end: node.range[1] } : undefined;
   }
 
   try {
-    return { value: document.toJS(), where };
+    return { value: document.toJS(), where: (path) => `${name}:${line(path)}`, line, span };
   } catch (cause) {
     const alias = /Unresolved alias.*: (.*)/.exec(messageOf(cause))?.[1];
-    const line = alias ? text.slice(0, text.indexOf(`*${alias}`)).split('\n').length : 1;
-    throw badPolicy([`${name}:${line}: ${messageOf(cause)}${alias ? QUOTE_IT : ''}`]);
+    const at = alias ? text.slice(0, text.indexOf(`*${alias}`)).split('\n').length : 1;
+    throw badPolicy([`${name}:${at}: ${messageOf(cause)}${alias ? QUOTE_IT : ''}`]);
   }
 }
 
@@ -84,7 +103,8 @@ export function checkShape({ value, where }: Source): PolicyFile {
     throw badPolicy([`${where([])}: a policy is a map of settings, such as \`agent: my-agent\``]);
   // A list or a map whose items have all been commented out reads as null.
   const filled = Object.entries(value).filter(
-    ([key, item]) => item !== null || !['tools', 'rules', 'vouched', 'guards', 'commands'].includes(key),
+    ([key, item]) =>
+      item !== null || !['tools', 'rules', 'vouched', 'guards', 'commands', 'ingredients'].includes(key),
   );
 
   const result = policySchema.safeParse(extended(Object.fromEntries(filled), where), { reportInput: true });

@@ -1,5 +1,6 @@
 // What an agent's entries add up to: the state that all of its conversations share.
-import type { Entry, Labels, ReviewCodes, Stamp } from '../formats/entry.ts';
+import type { ReviewCodes } from '../formats/codes.ts';
+import type { Entry, Labels, Stamp } from '../formats/entry.ts';
 import { firstWhere } from '../formats/sorted.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { joined } from '../policy/labels.ts';

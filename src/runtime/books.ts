@@ -1,5 +1,6 @@
 // What a turn is written in: the ledger, or for a replay a page that is thrown away.
-import type { Codes, Entry, Stamp } from '../formats/entry.ts';
+import type { Codes } from '../formats/codes.ts';
+import type { Entry, Stamp } from '../formats/entry.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { Ledger } from '../ledger/ledger.ts';

@@ -1,10 +1,17 @@
 // What a conversation's entries add up to.
+import type { BadgeState } from '../formats/badge.ts';
 import { conversationChain, type Entry, type Labels } from '../formats/entry.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { CLEAN, joined } from '../policy/labels.ts';
 
 /** How often each limit has been counted against, by {@link countKey}. */
 type Counts = Map<string, number>;
+
+/** A turn that has no seal yet. */
+export interface OpenTurn {
+  readonly counts: Counts;
+  readonly badge?: BadgeState;
+}
 
 /** A conversation's state. */
 export interface Conversation {
@@ -33,8 +40,7 @@ export interface Conversation {
     readonly issued: Map<string, number>;
   };
   readonly counts: Counts;
-  /** The turns that have no seal yet. */
-  readonly turns: Map<string, Counts>;
+  readonly turns: Map<string, OpenTurn>;
 }
 
 /** Agents that share a conversation do not share limits. */
@@ -52,7 +58,7 @@ function apply(state: Conversation, entry: Entry): void {
   state.length = entry.n + 1;
   switch (entry.type) {
     case 'turn':
-      state.turns.set(turn, new Map());
+      state.turns.set(turn, { counts: new Map(), badge: entry.badge });
       state.hasBegun = true;
       if (entry.imported) state.seen.add(turn);
       label(state, entry.labels, 'the prompt');
@@ -85,7 +91,7 @@ function apply(state: Conversation, entry: Entry): void {
       }
       for (const limit of entry.counted ?? []) {
         const key = countKey(entry.agent, limit);
-        for (const counts of [state.counts, state.turns.get(turn)])
+        for (const counts of [state.counts, state.turns.get(turn)?.counts])
           counts?.set(key, (counts.get(key) ?? 0) + 1);
       }
       break;
@@ -102,7 +108,7 @@ function apply(state: Conversation, entry: Entry): void {
 }
 
 const fold: Fold<Conversation> = {
-  version: 1,
+  version: 2,
   start: () => ({
     labels: CLEAN,
     vouched: new Map(),

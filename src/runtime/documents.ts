@@ -8,8 +8,10 @@ import { mapTexts } from '../guards/values.ts';
 import { wrapUntrusted } from '../guards/wrapper.ts';
 import { isUnder } from '../policy/vouched.ts';
 import { dismissals, type Report, record } from './incidents.ts';
+import { type Admission, admit } from './knowledge.ts';
 import { concealer, rewriteOf } from './pseudonyms.ts';
 import { findingsIn } from './screening.ts';
+import { noteSearch } from './searches.ts';
 import type { Turn } from './turn.ts';
 
 /** A text, and where it is from. */
@@ -68,19 +70,44 @@ function report(turn: Turn, found: Report): Promise<string | undefined> {
   return turn.step((page, scope) => record(page, scope, found), [turn.gate.agent, dismissals]);
 }
 
-/** Labels a document, and gives it back as the model may read it. `doubted` is a text in it to wrap in any case. */
+/** Labels a document, and gives it back as the model may read it. It throws on one that the agent may not read. */
 export async function readDocument<T>(
   turn: Turn,
   source: string,
   content: T,
-  options: ReadOptions = {},
-  { doubted, document }: { doubted?: string; document?: Ranking } = {},
+  { trusted, data }: ReadOptions = {},
 ): Promise<T> {
-  const { trusted, data = 'private' } = options;
   demand(typeof source === 'string', "a document's source must be text");
-  demand(DATA_LABELS.includes(data), `\`data\` must be one of ${DATA_LABELS.join(', ')}`);
+  checkLabel(data);
+  const admission = await admit(turn, source, data);
+  if (admission.barred)
+    throw new SuretyError('withheld', `\`${source}\` is ${admission.barred.replace('-', " the agent's ")}`);
+  return pass(turn, source, content, { ...admission, trusted });
+}
+
+function checkLabel(data: DataLabel | undefined): void {
+  demand(
+    data === undefined || DATA_LABELS.includes(data),
+    `\`data\` must be one of ${DATA_LABELS.join(', ')}`,
+  );
+}
+
+/** `doubted` is a text in the document to wrap in any case. */
+async function pass<T>(
+  turn: Turn,
+  source: string,
+  content: T,
+  {
+    trusted,
+    data,
+    provenance,
+    doubted,
+    document,
+  }: Admission & { trusted?: boolean; doubted?: string; document?: Ranking },
+): Promise<T> {
   const { flagged } = await turn.input(source, { untrusted: trusted !== true, data }, content, 'document', {
     document,
+    provenance,
   });
 
   // A wrapper's tag is made from the text, so one that is concealed afterwards is still closed only by its own.
@@ -98,7 +125,7 @@ function locate(location: string): URL | undefined {
 /** Checks a registry, and gives what takes a retriever's documents through it. */
 export function registryOf<Found>(
   registry: Registry<Found>,
-): (turn: Turn, found: readonly Found[]) => Promise<Found[]> {
+): (turn: Turn, found: readonly Found[], query: unknown) => Promise<Found[]> {
   const {
     sources = {},
     hashes = {},
@@ -107,6 +134,8 @@ export function registryOf<Found>(
     describe = (found) => found as Document,
   } = registry;
   demand(['raise', 'quarantine', 'log'].includes(untrusted), '`untrusted` must be raise, quarantine or log');
+
+  checkLabel(data);
 
   const bases = Object.entries(sources).map(([location, trust]) => {
     const base = locate(location);
@@ -124,7 +153,7 @@ export function registryOf<Found>(
     ]),
   );
 
-  function judge({ source, text }: Document): Trust | 'unregistered' | 'changed' {
+  function judge({ source, text }: Document, { provenance }: Admission): Trust | 'unregistered' | 'changed' {
     const url = locate(source);
     if (!url) return 'unregistered';
     url.hash = '';
@@ -133,20 +162,22 @@ export function registryOf<Found>(
     const covering = bases.find(
       ({ base }) => base.protocol === url.protocol && base.host === url.host && isUnder(url, base),
     );
-    return covering?.trust ?? (isPinned ? 'medium' : 'unregistered');
+    return covering?.trust ?? (isPinned || provenance ? 'medium' : 'unregistered');
   }
 
-  return async (turn, found) => {
+  return async (turn, found, query) => {
     demand(Array.isArray(found), 'a retriever must give a list of documents');
     const handling = turn.gate.policy.mode === 'observe' ? 'log' : untrusted;
-    const passed: { each: Found; document: Document; trust: Trust }[] = [];
+    const passed: { each: Found; document: Document; trust: Trust; admission: Admission }[] = [];
 
     for (const each of found) {
       const document = checked(describe(each));
       const { source, text } = document;
-      const verdict = judge(document);
+      const admission = await admit(turn, source, data);
+      if (admission.barred) continue;
+      const verdict = judge(document, admission);
       if (verdict !== 'unregistered' && verdict !== 'changed') {
-        passed.push({ each, document, trust: verdict });
+        passed.push({ each, document, trust: verdict, admission });
         continue;
       }
 
@@ -161,7 +192,7 @@ export function registryOf<Found>(
         content,
         parked,
       });
-      if (!review || handling === 'log') passed.push({ each, document, trust: 'medium' });
+      if (!review || handling === 'log') passed.push({ each, document, trust: 'medium', admission });
       else if (handling === 'raise')
         throw new SuretyError('tampered', `a retrieved document is ${verdict}`, {
           help: `\`surety reviews ${review}\` says which.`,
@@ -171,21 +202,22 @@ export function registryOf<Found>(
     const isWrapping = turn.gate.policy.mode !== 'observe';
     turn.sources.add('results', '[]', true);
     await turn.note({ type: 'retrieval', count: passed.length });
+    await noteSearch(
+      turn,
+      query,
+      passed.map(({ document }) => document.source),
+    );
     return Promise.all(
-      passed.map(({ each, document: { source, text, score, date }, trust }) =>
-        readDocument(
-          turn,
-          source,
-          each,
-          { trusted: trust === 'high', data },
-          {
-            doubted: trust === 'low' && isWrapping ? text : undefined,
-            document: {
-              score: typeof score === 'number' && score >= 0 && score <= 1 ? score : undefined,
-              date: new Date(date ?? Number.NaN).getTime() || undefined,
-            },
+      passed.map(({ each, document: { source, text, score, date }, trust, admission }) =>
+        pass(turn, source, each, {
+          ...admission,
+          trusted: trust === 'high',
+          doubted: trust === 'low' && isWrapping ? text : undefined,
+          document: {
+            score: typeof score === 'number' && score >= 0 && score <= 1 ? score : undefined,
+            date: new Date(date ?? Number.NaN).getTime() || undefined,
           },
-        ),
+        }),
       ),
     );
   };

@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { shelved } from '../catalog/shelves.ts';
 import { messageOf } from '../formats/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
 import type { Guards } from '../guards/scan.ts';
@@ -7,6 +8,7 @@ import { type Call, type Decision, denial, ownFiles } from '../policy/decide.ts'
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, chainOfAgent } from './agent.ts';
 import type { Books } from './books.ts';
+import { Composition } from './composition.ts';
 import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
 import type { Places } from './places.ts';
@@ -32,6 +34,7 @@ export class Gate {
   readonly places: Places;
   readonly agent: Chain<Agent>;
   readonly guards: Guards;
+  readonly composition: Composition;
   readonly verdicts: Extras['verdicts'];
   readonly retriever: Extras['retriever'];
 
@@ -42,6 +45,7 @@ export class Gate {
     this.books = books;
     this.places = places;
     this.agent = chainOfAgent(policy.agent);
+    this.composition = new Composition(policy, books);
     this.guards = { ...policy.guards, detectors };
   }
 
@@ -51,7 +55,7 @@ export class Gate {
     let call: Call;
     try {
       if (!isObject(given)) throw new TypeError('they must be one object, with a name for each');
-      call = this.places.callTo(tool, copyJson(given) as JsonObject);
+      call = shelved(this.policy.shelves, this.places.callTo(tool, copyJson(given) as JsonObject));
     } catch (error) {
       const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
       const empty = { tool: name, args: {}, touched: [], own: { all: [], secret: [] }, runsSurety: false };

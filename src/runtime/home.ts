@@ -1,4 +1,5 @@
 // What an owner does with a home. No governed tool should ever be handed one of these.
+import { Catalog } from '../catalog/catalog.ts';
 import { type Checkpoint, openCheckpoint } from '../formats/checkpoint.ts';
 import type { Erasure, Role } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
@@ -37,11 +38,13 @@ export async function openHome(options: HomeOptions = {}): Promise<Home> {
 
 /** A ledger with its keys and its reviews. */
 export class Home {
+  readonly artefacts: Catalog;
   readonly #ledger: Ledger;
 
   /** Use {@link openHome}. */
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
+    this.artefacts = new Catalog(ledger);
   }
 
   /** The reviews that wait for an answer, oldest first. */

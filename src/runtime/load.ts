@@ -1,15 +1,18 @@
 import { closeSync, openSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
-import { decodeText } from '../formats/json.ts';
+import { canonicalJson, decodeText } from '../formats/json.ts';
 import { readUpTo } from '../ledger/files.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
+import type { Source } from '../policy/source.ts';
 import { loadSqlParser } from '../policy/sql.ts';
-import { expand } from './resolve.ts';
+import { expand, follow } from './resolve.ts';
 
 /** The largest policy file, in bytes. */
 const MAX_POLICY_BYTES = 2 ** 20;
+/** No file has this name, so no statement lies beside a policy that is an object. */
+const NO_FILE = '\0';
 
 /** Keeps a policy file's checked content for a process that is too short to load the parsers. */
 export interface PolicyCache {
@@ -30,29 +33,46 @@ export async function loadPolicy(
 async function compiled(given: string | Uint8Array | PolicyInput, cache?: PolicyCache): Promise<Policy> {
   // The parsers are the heaviest part of Surety, and most commands never need them.
   const { compilePolicy } = await import('../policy/compile.ts');
+  const file = typeof given === 'string' ? resolve(expand(given)) : undefined;
+  const { written, where, text, isNew } = await checked(given, file, cache);
+
+  const path = file ? follow(file) : resolve(NO_FILE);
+  const { scope, shelves } =
+    written.ingredients.length === 0
+      ? { scope: written.scope, shelves: [] }
+      : await (await import('../catalog/ingredients.ts')).readIngredients(written, dirname(path), (index) =>
+          where(['ingredients', index]),
+        );
+  const policy = compilePolicy({ ...written, scope }, where, { file, shelves, source: { path, text } });
+  if (isNew) cache?.set(text, written);
+  return policy;
+}
+
+async function checked(
+  given: string | Uint8Array | PolicyInput,
+  file: string | undefined,
+  cache?: PolicyCache,
+): Promise<{ written: PolicyFile; where: Source['where']; text: string; isNew?: true }> {
   const parsers = () => import('../policy/source.ts');
   if (typeof given !== 'string' && !(given instanceof Uint8Array)) {
     const { checkShape, objectSource } = await parsers();
     const source = objectSource(given);
-    return compilePolicy(checkShape(source), source.where);
+    const written = checkShape(source);
+    return { written, where: source.where, text: canonicalJson(written) };
   }
 
   const name = typeof given === 'string' ? given : 'policy';
-  const file = typeof given === 'string' ? resolve(expand(given)) : undefined;
   const bytes = given instanceof Uint8Array ? given : read(file ?? '');
   if (bytes.length > MAX_POLICY_BYTES) {
     throw new SuretyError('bad-policy', `${name}:1: a policy can be at most ${MAX_POLICY_BYTES} bytes`);
   }
   const text = decodeText(bytes);
   const known = cache?.get(text);
-  if (known) return compilePolicy(known, () => name, file);
+  if (known) return { written: known, where: () => name, text };
 
   const { checkShape, yamlSource } = await parsers();
   const source = yamlSource(text, name);
-  const written = checkShape(source);
-  const policy = compilePolicy(written, source.where, file);
-  cache?.set(text, written);
-  return policy;
+  return { written: checkShape(source), where: source.where, text, isNew: true };
 }
 
 function read(file: string): Buffer {

@@ -1,5 +1,5 @@
 // An agent's memory: a key-value store whose every value is pinned in the ledger.
-import type { MemoryCodes } from '../formats/entry.ts';
+import type { MemoryCodes } from '../formats/codes.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { copyJson, isObject, type Json } from '../formats/json.ts';
 import { changedIn, type Pins } from '../guards/pins.ts';

@@ -1,4 +1,5 @@
 // The first entries of a turn: its prompt, what that was screened as, and what it vouches for.
+import type { Integrity } from '../formats/codes.ts';
 import type { Labels } from '../formats/entry.ts';
 import { isObject } from '../formats/json.ts';
 import { FAILED } from '../guards/scan.ts';
@@ -27,6 +28,7 @@ export interface Prompt {
 export interface Opening extends Prompt {
   readonly body: string | undefined;
   readonly screening: Screening | undefined;
+  readonly integrity: Integrity;
   /** For a sub-agent: its parent's labels and turn. */
   readonly parent: { readonly labels: Labels; readonly turn: string | undefined } | undefined;
 }
@@ -35,10 +37,15 @@ const HISTORY = 'earlier messages';
 
 /** Records the start of a turn. */
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
-  const { message = '', user, vouch: vouched = [], body, screening, parent } = opening;
+  const { message = '', user, vouch: vouched = [], body, screening, integrity, parent } = opening;
   const own = { untrusted: scope.blind === true || user !== 'owner', data: scope.policy.prompt };
   const labels = parent ? joined(own, parent.labels) : own;
-  page.append(scope.conversation, scope.stamp, { type: 'turn', labels, parent: parent?.turn }, body);
+  page.append(
+    scope.conversation,
+    scope.stamp,
+    { type: 'turn', labels, parent: parent?.turn, ...integrity },
+    body,
+  );
 
   const recorded = recordIn(page, scope, screening);
   inherit(page, scope, 'the prompt', recorded.labels);

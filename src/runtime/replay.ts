@@ -23,7 +23,7 @@ export function replayer(policy: Policy): (messages: readonly Json[]) => Promise
   const places = new Places(policy, homeFolder());
 
   return async (messages) => {
-    const replay = new Replay(new Gate(policy, scratchBooks(), places));
+    const replay = new Replay(new Gate({ ...policy, requiresBadge: false }, scratchBooks(), places));
     for (const [index, message] of messages.entries()) {
       if (!isObject(message)) throw bad(index, 'is not an object');
       await replay.take(message, index);

@@ -93,12 +93,13 @@ export function stateOf(page: Page, desk: Desk, isAlone = false): State {
     labels,
     untrustedBy,
     standing: 'provisional',
+    badge: turns.get(turn)?.badge,
     isSuspect: !isAlone && isSuspect(page, labels),
     isVouched: (key, now) => vouched.size > 0 && (vouched.get(hashOf(desk, key)) ?? 0) > now,
     isLink: (key) => links.has(hashOf(desk, key)),
     spent({ key, per }, now) {
       if (typeof per === 'number') return countAfter(page.state(desk.agent).spends.get(key) ?? [], now);
-      return (per === 'turn' ? turns.get(turn) : counts)?.get(countKey(agent, key)) ?? 0;
+      return (per === 'turn' ? turns.get(turn)?.counts : counts)?.get(countKey(agent, key)) ?? 0;
     },
   };
 }

@@ -224,13 +224,13 @@ export class Surety {
   /** Wraps a retriever. Each document that it finds is checked against a registry, labelled and screened. */
   retriever<Given extends unknown[], Found>(
     retrieve: (...given: Given) => Promise<readonly Found[]> | readonly Found[],
-    registry: Registry<Found>,
+    registry: Registry<Found> = {},
   ): (...given: Given) => Promise<Found[]> {
     const admit = registryOf(registry);
     return async (...given) => {
       const found = await retrieve(...given);
       return this.#live
-        ? this.#using(this.#context(this.#live.gate), ({ turn }) => admit(turn, found))
+        ? this.#using(this.#context(this.#live.gate), ({ turn }) => admit(turn, found, given[0]))
         : [...found];
     };
   }

@@ -1,5 +1,6 @@
 // The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
-import type { Codes, Labels, Ranking, Tokens } from '../formats/entry.ts';
+import type { Codes } from '../formats/codes.ts';
+import type { Labels, Tokens } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import type { Channel } from '../guards/finding.ts';
 import type { Page } from '../ledger/batch.ts';
@@ -121,7 +122,8 @@ export class Turn {
     value?: unknown,
   ): Promise<void> {
     const { policy, books, guards } = this.gate;
-    const { labels: declared, name, isRetrieval } = policy.tool(request.call.tool);
+    const { labels: own, name, isRetrieval } = policy.tool(request.call.tool);
+    const declared = joined(own, { untrusted: false, data: request.call.sensitivity ?? 'public' });
     const stored = books.body(value);
     const screening = screenIn(guards, value, { channel: 'tool_result', source: name });
     const links =
@@ -157,7 +159,7 @@ export class Turn {
     labels: Labels,
     content?: unknown,
     channel: Channel | null = 'tool_result',
-    marks?: { ungoverned?: true; document?: Ranking },
+    marks?: Pick<Codes & { type: 'input' }, 'ungoverned' | 'document' | 'provenance'>,
   ): Promise<Screened> {
     const body = content === undefined ? undefined : this.gate.books.body({ content });
     if (body && !this.#setting.blind)
@@ -185,8 +187,8 @@ export class Turn {
     });
   }
 
-  /** Records something that only scorers read. */
-  async note(codes: Codes & { type: 'plan' | 'retrieval' | 'delegate' }): Promise<void> {
+  /** Records something that no decision depends on. */
+  async note(codes: Codes & { type: 'plan' | 'retrieval' | 'delegate' | 'screen' }): Promise<void> {
     await this.step((page, scope) => page.append(scope.conversation, scope.stamp, codes), [], true);
   }
 
@@ -319,6 +321,7 @@ export class Turn {
       labels: await parent.#labels(),
       turn: (await parent.#open?.catch(() => undefined))?.stamp.turn,
     };
+    const { integrity } = await this.gate.composition.current();
     const body = message === undefined ? undefined : books.body({ message });
     this.audience.isStranger ||= user !== 'owner';
     if (body && !parent) this.audience.links.add(body);
@@ -329,7 +332,15 @@ export class Turn {
       screening ? [this.#chain, agent, dismissals] : [this.#chain],
       (page) => {
         this.sources.mayHaveEarlier = page.state(this.#chain).hasBegun;
-        const recorded = recordOpening(page, scope, { message, user, vouch, body, screening, parent: above });
+        const recorded = recordOpening(page, scope, {
+          message,
+          user,
+          vouch,
+          body,
+          screening,
+          integrity,
+          parent: above,
+        });
         this.audience.follow(scope, page.state(this.#chain));
         return recorded;
       },

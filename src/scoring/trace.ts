@@ -1,5 +1,6 @@
 // A turn as scorers read it, whether it was governed or imported.
-import type { Effect, GroundCodes, Tokens } from '../formats/entry.ts';
+import type { GroundCodes } from '../formats/codes.ts';
+import type { Effect, Tokens } from '../formats/entry.ts';
 
 /** A day, in milliseconds. */
 export const DAY = 86_400_000;

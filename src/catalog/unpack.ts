@@ -1,0 +1,134 @@
+// Opening an archive that anybody may have made.
+import { randomUUID } from 'node:crypto';
+import {
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
+import { Parser, type ReadEntry } from 'tar';
+import { demand, messageOf, SuretyError } from '../formats/errors.ts';
+import { isObject, MAX_DEPTH, parsedJson } from '../formats/json.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { everythingIn, readArtefact } from './artefact.ts';
+import { type Badge, badgeOf } from './badge.ts';
+import { bytesAt, isFitName, isInside, MAX_FILE_BYTES, MAX_FILES } from './files.ts';
+import { locate, realPath } from './locate.ts';
+import { BLOCK, FORMAT, INDEX, MAX_ARCHIVE_BYTES, OWNER_EXECUTES } from './pack.ts';
+import { idOf, note, publishersOf } from './register.ts';
+
+/** Whether a name in an archive stays below the folder that it is unpacked in, on any system, and plants no repository. */
+function isSafeName(name: string): boolean {
+  const steps = name.split('/');
+  const isUnfit = (step: string): boolean =>
+    /^(?:[. ]*|\.git[. ]*|git~1)$/i.test(step) || (process.platform === 'win32' && step.includes(':'));
+  return isFitName(name) && steps.length <= 2 * MAX_DEPTH && !steps.some(isUnfit);
+}
+
+/** Writes an archive's ordinary files into a new folder. An attacker controls every byte. */
+async function extract(file: string, folder: string): Promise<void> {
+  let [count, total] = [0, 0];
+  let fault: unknown;
+  const parser = new Parser({ strict: true, brotli: false, zstd: false });
+  const attempt = (work: () => void): void => {
+    try {
+      if (!fault) work();
+    } catch (error) {
+      fault = error;
+    }
+  };
+
+  parser.on('error', (error) => {
+    fault ??= error;
+  });
+  parser.on('entry', (entry: ReadEntry) => {
+    const { path, type, size, mode = 0 } = entry;
+    const chunks: Buffer[] = [];
+    attempt(() => {
+      total += size;
+      demand(++count <= MAX_FILES, `it holds over ${MAX_FILES} files`);
+      demand(type === 'File' || type === 'Directory', `\`${path}\` is not an ordinary file`);
+      demand(isSafeName(path.replace(/\/$/, '')), `the path \`${path}\` is not safe`);
+      demand(size <= MAX_FILE_BYTES, `\`${path}\` is over ${MAX_FILE_BYTES} bytes`);
+      demand(total <= MAX_ARCHIVE_BYTES, `it unpacks to over ${MAX_ARCHIVE_BYTES} bytes`);
+    });
+    entry.on('end', () =>
+      attempt(() => {
+        if (type !== 'File') return;
+        mkdirSync(dirname(join(folder, path)), { recursive: true });
+        writeFileSync(join(folder, path), Buffer.concat(chunks), {
+          flag: 'wx',
+          mode: mode & OWNER_EXECUTES ? 0o777 : 0o666,
+        });
+      }),
+    );
+    entry.on('data', (chunk: Buffer) => chunks.push(chunk));
+  });
+
+  await pipeline(createReadStream(file), createGunzip(), async (chunks: AsyncIterable<Buffer>) => {
+    let length = 0;
+    for await (const chunk of chunks) {
+      length += chunk.length;
+      demand(length <= MAX_ARCHIVE_BYTES + 2 * BLOCK, `it unpacks to over ${MAX_ARCHIVE_BYTES} bytes`);
+      parser.write(chunk);
+      if (fault) throw fault;
+    }
+    parser.end();
+    if (fault) throw fault;
+  });
+}
+
+/** The artefact in a folder that an archive was unpacked in, with all that it names inside. */
+async function unpacked(folder: string): Promise<{ top: string; place: string }> {
+  const index = existsSync(join(folder, INDEX))
+    ? parsedJson(bytesAt(join(folder, INDEX)).toString())
+    : undefined;
+  demand(isObject(index) && index.format === FORMAT, `it is not in the \`${FORMAT}\` format`);
+  const { path: place } = index;
+  demand(typeof place === 'string' && isSafeName(place), 'its index names no artefact');
+
+  // A hidden folder, such as `.claude` or `.ssh`, would be taken for settings.
+  const [top = ''] = place.split('/');
+  demand(
+    !top.startsWith('.') && statSync(join(folder, top)).isDirectory(),
+    `\`${top}\` is not a plain folder`,
+  );
+  const located = await locate(join(folder, place));
+  for (const { path, references } of everythingIn(await readArtefact(located))) {
+    const stray = references.find((each) => !isInside(resolve(dirname(path), each.path), join(folder, top)));
+    demand(!stray, `it names \`${stray?.path}\`, which is outside it`);
+  }
+  return { top, place };
+}
+
+/** Unpacks an archive as a new folder inside `to`, and records its artefacts under new ids. */
+export async function unpack(ledger: Ledger, file: string, to = '.'): Promise<Badge & { id: string }> {
+  const source = realPath(file);
+  mkdirSync(to, { recursive: true });
+  const draft = join(realPath(to), `.surety-${randomUUID()}`);
+  try {
+    mkdirSync(draft);
+    const { top, place } = await extract(source, draft)
+      .then(() => unpacked(draft))
+      .catch((cause: unknown) => {
+        throw new SuretyError('bad-input', `\`${file}\` cannot be unpacked: ${messageOf(cause)}`, { cause });
+      });
+    if (existsSync(join(to, top)))
+      throw new SuretyError('bad-input', `\`${join(to, top)}\` exists already`, {
+        help: 'Name another folder, with `--to`.',
+      });
+    renameSync(join(draft, top), join(to, top));
+
+    const artefact = await readArtefact(await locate(join(to, place)));
+    await note(ledger, 'unpack', everythingIn(artefact));
+    return { ...badgeOf(artefact, await publishersOf(ledger)), id: idOf(ledger.vault, artefact.path) };
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,233 @@
+// The types of entry, each with its codes.
+import type { ArtefactKind, BadgeState } from './badge.ts';
+import type {
+  Action,
+  Ballot,
+  Closing,
+  DataLabel,
+  Effect,
+  Erasure,
+  GateClass,
+  Labels,
+  Ranking,
+  Role,
+  Tokens,
+  Vote,
+} from './entry.ts';
+
+/** The codes of each type of entry. `docs/formats.md` describes them. */
+export type Codes =
+  // On a conversation's chain.
+  | ({
+      type: 'turn';
+      labels: Labels;
+      parent?: string;
+      imported?: true;
+      at?: number;
+      bare?: true;
+    } & Partial<Integrity>)
+  | {
+      type: 'vouch';
+      vouched?: string[];
+      links?: string[];
+      contacts?: string[];
+      seen?: string[];
+      until?: number;
+    }
+  | CallCodes
+  | {
+      type: 'result';
+      call: number;
+      tool: string;
+      outcome: 'ok' | 'error' | 'unknown';
+      labels: Labels;
+      id?: string;
+      retrieval?: true;
+    }
+  | {
+      type: 'input';
+      source: string;
+      labels: Labels;
+      ungoverned?: true;
+      document?: Ranking;
+      provenance?: Provenance;
+      outcome?: 'ok' | 'error' | 'unknown';
+      at?: number;
+      ms?: number;
+    }
+  | { type: 'retrieval'; count: number }
+  | { type: 'plan'; steps: readonly string[] }
+  | { type: 'delegate'; to: string }
+  | GroundCodes
+  | {
+      type: 'screen';
+      channel: string;
+      source?: string;
+      found: Record<string, number>;
+      action: Action;
+      review?: string;
+    }
+  | { type: 'pseudonym'; kept: string; names: Record<string, string>; issued: Record<string, number> }
+  | { type: 'seal'; outcome: 'ok' | 'error' | 'refused' | 'cut'; tokens?: Tokens; at?: number }
+  // On the chain of an agent's verdicts.
+  | { type: 'enrol'; from: number }
+  | VerdictCodes
+  | { type: 'claim'; tokens: number; until: number }
+  | {
+      type: 'judgement';
+      ballots: Record<string, Ballot[]>;
+      gated: string[];
+      highStakes?: boolean;
+      tokens?: Tokens;
+      cost?: number;
+      skipped?: string;
+    }
+  | { type: 'label'; dimension?: string; outcome: 'pass' | 'fail' | 'revealed' }
+  // On an agent's chain.
+  | ReviewCodes
+  | {
+      type: 'answer';
+      review: string;
+      outcome: 'approved' | 'denied';
+      batch?: true;
+      by?: 'host';
+      until: number;
+    }
+  | { type: 'settle'; review: string; outcome: Closing }
+  | { type: 'spend'; limit: string; until: number }
+  | { type: 'tool'; tool: string; definition: string; outcome: 'pinned' | 'changed' }
+  | { type: 'join'; host: string; pid: number; labels: Labels }
+  | { type: 'share'; labels: Labels }
+  | { type: 'leave' }
+  // On a file's chain.
+  | { type: 'write'; labels: Labels }
+  // On the chain of all folders.
+  | { type: 'folder'; relation: 'holds' | 'covers'; folders: string[]; labels: Labels }
+  // On a memory's chain.
+  | MemoryCodes
+  // On the chain of all dismissals.
+  | { type: 'dismiss'; review: string }
+  // On the chain of all artefacts.
+  | ArtefactCodes
+  // On the chain of an agent's searches. These are keyed hashes.
+  | { type: 'search'; words: string[]; documents: string[] }
+  // On the home's chain.
+  | { type: 'key'; key: string }
+  | { type: 'pin'; key: string; roles: Role[] }
+  | { type: 'erase'; erased: Erasure };
+
+/** The codes of a decision. */
+export interface CallCodes {
+  type: 'call';
+  tool: string;
+  effect: Effect;
+  decision: 'allow' | 'ask' | 'deny';
+  class?: GateClass;
+  cause: string;
+  rule?: string;
+  policy: string;
+  /** The limits for a turn or a conversation that this call counts against. */
+  counted?: string[];
+  review?: string;
+  /** The hash of the entry in which a person approved or denied this call. */
+  answer?: string;
+  /** A keyed hash of the id that a framework or a hook knows the call by. */
+  id?: string;
+  /** The sub-agent that made it, where that has no policy of its own. */
+  by?: string;
+}
+
+/** The codes of an answer's grounding. Each pair is how many were supported, and how many there were. */
+export interface GroundCodes {
+  type: 'ground';
+  flagged: boolean;
+  abstained: boolean;
+  /** Whether what the turn looked up held next to nothing. */
+  empty: boolean;
+  /** By kind. */
+  unsupported: Record<string, number>;
+  sentences: readonly [number, number];
+  numbers: readonly [number, number];
+  specifics: readonly [number, number];
+  action: Action;
+  judged?: Vote;
+  tokens?: Tokens;
+  cost?: number;
+}
+
+/** The codes of a turn's verdict. */
+export interface VerdictCodes {
+  type: 'verdict';
+  /** The hash and the position of the turn's seal, and when the turn ended. */
+  seal: string;
+  position: number;
+  at: number;
+  class: string;
+  /** The scorers that are in danger, and those in review. */
+  danger?: string[];
+  flagged?: string[];
+  imported?: true;
+  /** Whether judges are to see it. */
+  judged?: true;
+}
+
+/** The codes of an operation on a memory. */
+export interface MemoryCodes {
+  type: 'memory';
+  /** `stored` confirms that the store took the write or deletion whose number is in `write`. */
+  operation: 'write' | 'delete' | 'stored' | 'read' | 'snapshot' | 'verify';
+  /** Keyed hashes of the key, and of the key with its value. */
+  key?: string;
+  digest?: string;
+  write?: number;
+  labels?: Labels;
+  outcome?: 'ok' | 'quarantined' | 'tampered';
+  /** The incident that quarantines a write. */
+  review?: string;
+}
+
+/** The codes of something that waits for a person: a held call, a parked text or an incident. */
+export interface ReviewCodes {
+  type: 'review';
+  review: string;
+  kind: 'call' | 'text' | 'incident';
+  /** For a text or an incident, its source or else its channel. */
+  tool: string;
+  channel?: string;
+  found?: Record<string, number>;
+  class: 'B' | 'C';
+  /** A keyed hash of the agent, the tool and the exact arguments. */
+  fingerprint?: string;
+  /** Whether its conversation is only a connection, so that the next one to ask takes the review over. */
+  blind?: true;
+  /** The tool's changed definition, which approving accepts. */
+  definition?: string;
+  until: number;
+}
+
+/** What an agent was made of as a turn began. */
+export interface Integrity {
+  /** The digest of the agent as an artefact. */
+  composition: string;
+  badge: BadgeState;
+}
+
+/** Facts about the knowledge folder that a document is from. They say nothing of an answer. */
+export interface Provenance {
+  digest: string;
+  badge: BadgeState;
+  /** When a trusted key signed it. */
+  signed?: number;
+  sensitivity: DataLabel;
+}
+
+/** The codes of something that was done to an artefact. */
+export interface ArtefactCodes {
+  type: 'artefact';
+  operation: 'sign' | 'revoke' | 'unpack' | 'quarantine' | 'release';
+  /** Its id in this home, and where it lies. */
+  id: string;
+  path: string;
+  kind: ArtefactKind;
+  digest: string;
+}
