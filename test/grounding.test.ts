@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { isEmpty } from '../src/grounding/check.ts';
 import { ground, marked } from '../src/scoring.ts';
 import { atRest, CARD, cli, entriesOf, office, scratch } from './world.ts';
 
@@ -60,6 +61,10 @@ test('recall, false alarms and second chances on the labelled set do not drift',
 });
 
 describe('by itself', () => {
+  test('a result of 1 is a result', () => {
+    expect([isEmpty(['1']), isEmpty(['0']), isEmpty([[]])]).toEqual([false, true, true]);
+  });
+
   test('a figure with an empty source is unsupported, and a refusal abstains', () => {
     expect(ground({ answer: 'The fee is 12 euros', sources: [''] }).unsupported).toMatchObject([
       { start: 11, kind: 'number' },

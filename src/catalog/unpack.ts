@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
@@ -35,6 +35,7 @@ function isSafeName(name: string): boolean {
 async function extract(file: string, folder: string): Promise<void> {
   let [count, total] = [0, 0];
   let fault: unknown;
+  let hasEnded = false;
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
   const attempt = (work: () => void): void => {
     try {
@@ -71,17 +72,23 @@ async function extract(file: string, folder: string): Promise<void> {
     entry.on('data', (chunk: Buffer) => chunks.push(chunk));
   });
 
-  await pipeline(createReadStream(file), createGunzip(), async (chunks: AsyncIterable<Buffer>) => {
-    let length = 0;
-    for await (const chunk of chunks) {
-      length += chunk.length;
-      demand(length <= MAX_ARCHIVE_BYTES + 2 * BLOCK, `it unpacks to over ${MAX_ARCHIVE_BYTES} bytes`);
-      parser.write(chunk);
-      if (fault) throw fault;
-    }
-    parser.end();
-    if (fault) throw fault;
+  parser.on('ignoredEntry', ({ path }: ReadEntry) => {
+    fault ??= new Error(`\`${path}\` is not an ordinary file`);
   });
+  parser.on('eof', () => {
+    hasEnded = true;
+  });
+
+  // The parser would hoard whatever follows the end. An error reaches the loop by itself.
+  let length = 0;
+  for await (const chunk of pipeline(createReadStream(file), createGunzip(), () => {})) {
+    length += chunk.length;
+    demand(length <= MAX_ARCHIVE_BYTES + 2 * BLOCK, `it unpacks to over ${MAX_ARCHIVE_BYTES} bytes`);
+    parser.write(chunk);
+    if (fault || hasEnded) break;
+  }
+  if (fault) throw fault;
+  demand(hasEnded, 'it is cut short, or is no tar file');
 }
 
 /** The artefact in a folder that an archive was unpacked in, with all that it names inside. */
