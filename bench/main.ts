@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { benchBadges } from './badges.ts';
 import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
 import { benchGrowth, benchGuards } from './guards.ts';
@@ -18,6 +19,7 @@ const BENCHES = {
   growth: benchGrowth,
   scoring: benchScoring,
   import: benchImport,
+  badges: benchBadges,
 };
 const chosen = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), 'surety-bench-'));
