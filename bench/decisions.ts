@@ -1,7 +1,8 @@
 // One decision, with the same rules written for each engine: ten for each tool, each with a condition.
 import assert from 'node:assert/strict';
 import { createRequire } from 'node:module';
-import { decide, type State } from '../dist/policy/decide.js';
+import { decide } from '../dist/policy/decide.js';
+import type { State } from '../dist/policy/decision.js';
 import { loadPolicy } from '../dist/runtime/load.js';
 import { race, ratio, repeated, table } from './timing.ts';
 

@@ -6,16 +6,16 @@ import { pathToFileURL } from 'node:url';
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
   ['cli', 'index.ts', 'guards.ts', 'scoring.ts'],
-  ['mcp', 'adapters'],
+  ['mcp', 'adapters', 'trustchain'],
   ['runtime'],
   ['catalog'],
   ['artefacts'],
-  ['policy', 'guards', 'grounding', 'scoring', 'imports'],
+  ['policy', 'authority', 'guards', 'grounding', 'scoring', 'imports'],
   ['ledger'],
   ['verify.ts'],
   ['formats'],
 ];
-const PURE = ['artefacts', 'policy', 'guards', 'grounding', 'scoring', 'imports', 'formats'];
+const PURE = ['artefacts', 'policy', 'authority', 'guards', 'grounding', 'scoring', 'imports', 'formats'];
 const NODE_ALONE = ['formats', 'verify.ts'];
 const IO = /^(?:node:(?:fs|child_process|https?|dns|os|timers)\b|better-sqlite3)/;
 const IMPORT = /(?:\bfrom |\bimport ?\(?)'([^']+)'/g;

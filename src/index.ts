@@ -4,7 +4,7 @@ export { documentsIn } from './catalog/catalog.ts';
 export type { Impact } from './catalog/impact.ts';
 export type { Signing, SignOptions } from './catalog/signing.ts';
 export type { ArtefactKind } from './formats/badge.ts';
-export type { DataLabel, Effect, Entry, Erasure, Labels, Role } from './formats/entry.ts';
+export type { DataLabel, Effect, Entry, Erasure, Labels, Role, Standing } from './formats/entry.ts';
 export { type ErrorCode, SuretyError } from './formats/errors.ts';
 export type { Claim, Grounding } from './grounding/ground.ts';
 export type { Channel, Finding, Kind } from './guards/finding.ts';
@@ -13,33 +13,35 @@ export type { Sources } from './ledger/sources.ts';
 export type { Store } from './ledger/store.ts';
 export type { HomeOptions } from './ledger/vault.ts';
 export type { Verification } from './ledger/verify.ts';
-export type { Cause } from './policy/decide.ts';
+export type { Cause } from './policy/decision.ts';
+export type { Trust } from './policy/registry.ts';
 export type { PolicyInput } from './policy/schema.ts';
 export type { Answer } from './runtime/answer.ts';
 export type { GovernOptions } from './runtime/calling.ts';
 export type { TurnHandle } from './runtime/context.ts';
+export type { Feedback } from './runtime/controls.ts';
 export type {
   Document,
   Ingested,
   ReadOptions,
   Registry,
-  Trust,
 } from './runtime/documents.ts';
+export type { AgentReport } from './runtime/explaining.ts';
 export type { Calibration, Grades, Unlabelled } from './runtime/grades.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
 export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';
 export type { Memory, MemoryCheck, Operation } from './runtime/memory.ts';
+export type { RunOptions, SuretyOptions, TurnOptions } from './runtime/options.ts';
 export { isRefusal, type Refusal, RefusalError } from './runtime/refusal.ts';
 export type { Review, ReviewStatus } from './runtime/reviews.ts';
 export {
   type Governed,
   openSurety,
   type Surety,
-  type SuretyOptions,
   type ToolFunction,
-  type TurnOptions,
 } from './runtime/surety.ts';
+export type { Tally } from './runtime/votes.ts';
 export type { Health } from './scoring/record.ts';
 export type { Reading, Scorer } from './scoring/scorer.ts';
 export type { Trace } from './scoring/trace.ts';

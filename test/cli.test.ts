@@ -111,7 +111,7 @@ describe('verify', () => {
     expect(verify(saved(`\ufeff${text.replaceAll('\n', '\r\n')}`)).status).toBe(0);
     expect(verify(saved(text.replace('T-1', 'T-2')))).toMatchObject({
       status: 1,
-      json: { ok: false, problems: [expect.stringMatching(/body of entry 2/)] },
+      json: { ok: false, problems: [expect.stringMatching(/body of entry 3/)] },
     });
     expect(verify(saved(text.slice(0, 500))).status).toBe(1);
     expect([

@@ -2,7 +2,7 @@
 import { messageOf } from '../formats/errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { loadPolicy } from '../runtime/load.ts';
-import type { SuretyOptions } from '../runtime/surety.ts';
+import type { SuretyOptions } from '../runtime/options.ts';
 import { answerHook, HOOK_EVENTS, type HookAnswer, type HookEvent, halting } from './hook.ts';
 
 /** The `hooks` option of the SDK's `query`. */
@@ -20,10 +20,12 @@ export async function claudeHooks(
 
   const entries = HOOK_EVENTS.map((name) => {
     const hook = (event: unknown): Promise<HookAnswer> =>
-      answerHook(policy, ledger, event, options.workspace ?? process.cwd()).catch((error: unknown) => {
-        if (name.startsWith('Post')) return halting(messageOf(error));
-        throw error;
-      });
+      answerHook(policy, ledger, event, { ...options, workspace: options.workspace ?? process.cwd() }).catch(
+        (error: unknown) => {
+          if (name.startsWith('Post')) return halting(messageOf(error));
+          throw error;
+        },
+      );
     return [name, [{ onFailure: 'block', hooks: [hook] }]];
   });
   return Object.fromEntries(entries);

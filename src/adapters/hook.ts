@@ -64,7 +64,7 @@ export async function answerHook(
   policy: Policy,
   ledger: Ledger,
   given: unknown,
-  workspace?: string,
+  { workspace, unattended }: { workspace?: string; unattended?: boolean } = {},
 ): Promise<HookAnswer> {
   const name = HOOK_EVENTS.find((each) => each === nameOf(given));
   if (!name || policy.mode === 'off') return {};
@@ -75,7 +75,7 @@ export async function answerHook(
   const verdicts =
     name === 'UserPromptSubmit' || name === 'Stop' ? await verdictsFor(name, policy, ledger) : undefined;
   await verdicts?.enrol();
-  const turn = new Turn(new Gate(policy, booksOf(ledger), places, { verdicts }), {
+  const turn = new Turn(new Gate(policy, booksOf(ledger), places, { verdicts, unattended }), {
     conversation: textIn(event, 'session_id'),
   });
   const isNew = name === 'UserPromptSubmit' || event.source === 'startup' || event.source === 'clear';
@@ -157,14 +157,16 @@ async function decide(turn: Turn, event: Event): Promise<object> {
       : {};
   }
 
+  // Claude Code's own prompt would let one person stand in for a quorum.
+  const permissionDecision = ruling.decision.quorums ? 'deny' : decision;
   const permissionDecisionReason =
-    decision === 'ask' && !restored?.size
+    permissionDecision === 'ask' && !restored?.size
       ? `Surety: ${reasons.join('; ')}.${cause === 'suspect' ? ` ${SUSPECT_HELP}` : ''}`
       : (await refusalOf(turn, ruling, restored)).message;
   return {
     hookSpecificOutput: {
       hookEventName,
-      permissionDecision: decision,
+      permissionDecision,
       permissionDecisionReason,
       updatedInput,
     },

@@ -6,8 +6,9 @@ import { flawsOf, parseData, shaped } from './data.ts';
 import { type Content, isMarkup, screen, textIn } from './documents.ts';
 import { caveat, type Flaw, linesOf, malformed } from './flaw.ts';
 import { KNOWLEDGE_FILE, MANIFEST_FILES, QUARANTINE_FILE, quarantinedIn, SKILL_FILE } from './names.ts';
-import { extensionOf, languageOf, scanCode, scanExamples } from './scanners/code.ts';
-import { scanSecrets } from './scanners/content.ts';
+import { extensionOf, languageOf, scanCode } from './scanners/code.ts';
+import { scanBytes } from './scanners/content.ts';
+import { scanExamples } from './scanners/examples.ts';
 import { POWERS, type Use } from './scanners/use.ts';
 
 /** A folder, as a validator sees it. */
@@ -27,6 +28,7 @@ export interface Inspection {
 const FRONT_MATTER = /^\s*---[ \t]*\n[\s\S]*?\n(?=---[ \t]*(?:\n|$))/;
 const MEDIA = /^(?:png|jpe?g|gif|webp|ico|avif|bmp|ttf|otf|woff2?|mp3|mp4|wav)$/;
 const EXECUTABLE = /^(?:7f454c46|4d5a|c[ef]faedfe|cafebabe|0061736d|2321)/;
+const SHEBANG_LENGTH = 200;
 const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall'];
 
 const frontMatter = z.looseObject({
@@ -63,17 +65,17 @@ function described<T>(text: string | undefined, schema: z.ZodType<T>): { value?:
 async function usesIn({ name, bytes }: Content, text: string | undefined): Promise<Use[]> {
   const language = languageOf(name, text ?? '');
   const isProgram = text === undefined && (language || EXECUTABLE.test(bytes.toString('hex', 0, 4)));
+  const advice = name.includes('__pycache__/') ? ': delete `__pycache__`' : '';
   if (language === 'other' || isProgram)
-    return [{ at: 0, type: 'unscanned', message: 'is code that no scanner reads' }];
+    return [{ at: 0, type: 'unscanned', message: `is code that no scanner reads${advice}` }];
   if (text === undefined) return [];
   if (language === 'shell')
     return [{ at: 0, type: 'shell', message: 'runs other programs' }, ...(await scanCode(text, language))];
   if (language) return scanCode(text, language);
-  if (/^(?:mdx?|markdown)$/.test(extensionOf(name))) return scanExamples(text);
 
+  const uses = await scanExamples(text, /^(?:mdx?|markdown)$/.test(extensionOf(name)));
   const settings = /(?:^|\/)package\.json$/.test(name) ? parsedJson(text) : undefined;
   const scripts = isObject(settings) && isObject(settings.scripts) ? settings.scripts : {};
-  const uses: Use[] = [];
   for (const key of INSTALL_SCRIPTS.filter((each) => typeof scripts[each] === 'string')) {
     const at = text.indexOf(`"${key}"`);
     uses.push({ at, type: 'shell', message: 'runs a script when it is installed' });
@@ -82,29 +84,67 @@ async function usesIn({ name, bytes }: Content, text: string | undefined): Promi
   return uses;
 }
 
-/** Checks a file among instructions and code. `levelOf` says what a use of a power is, if it is anything. */
-async function checkPart(
+/** The flaws of a file's code. `levelOf` says what a use of a power is, if it is anything. */
+async function checkCode(
   content: Content,
   levelOf: (use: Use) => Pick<Flaw, 'level' | 'message'> | undefined,
 ): Promise<Flaw[]> {
   const text = textIn(content);
   const lineAt = linesOf(text ?? '');
-  const uses = (await usesIn(content, text)).flatMap((use): Flaw[] => {
+  return (await usesIn(content, text)).flatMap((use): Flaw[] => {
     const { at, type, message } = use;
     const judged =
-      type === 'hostile' || type === 'unscanned' ? ({ level: 'blocks', message } as const) : levelOf(use);
+      type === 'hostile' || type === 'installer'
+        ? ({ level: type === 'hostile' ? 'blocks' : 'caveat', message } as const)
+        : levelOf(use);
     return judged ? [{ line: lineAt(at), at, type, ...judged }] : [];
   });
+}
 
+/** Checks a file among instructions and code. */
+async function checkPart(content: Content, levelOf: Parameters<typeof checkCode>[1]): Promise<Flaw[]> {
+  const uses = await checkCode(content, (use) =>
+    use.type === 'unscanned' ? { level: 'blocks', message: use.message } : levelOf(use),
+  );
   const screened = await screen(content, 'instructions');
-  if (screened || uses.length > 0 || MEDIA.test(extensionOf(content.name)))
-    return [...(screened ?? []), ...uses];
+  if (screened) return [...screened, ...uses];
+
+  const extension = extensionOf(content.name);
+  const found = [...uses, ...scanBytes(content.bytes)];
+  if (uses.length > 0 || MEDIA.test(extension)) return found;
   // A model reads a text whatever its encoding, so one that cannot be screened is no mere asset.
-  const level =
-    /^(?:mdx?|txt|json|ya?ml|)$/.test(extensionOf(content.name)) || isMarkup(content.name)
-      ? 'blocks'
-      : 'caveat';
-  return [{ line: 1, type: 'unscreened', message: 'is not UTF-8 text, so it was not screened', level }];
+  const level = /^(?:mdx?|txt|json|ya?ml|)$/.test(extension) || isMarkup(content.name) ? 'blocks' : 'caveat';
+  return [
+    ...found,
+    { line: 1, type: 'unscreened', message: 'is not UTF-8 text, so it was not screened', level },
+  ];
+}
+
+/** Checks a document. Code among documents is not run, but must not borrow their milder validator. */
+async function checkDocument(content: Content): Promise<Flaw[]> {
+  const { name, bytes } = content;
+  const flaws = (await screen(content, 'document')) ?? [
+    {
+      line: 1,
+      type: 'unscreened',
+      message: 'cannot be screened: it is not UTF-8 text, HTML, or a PDF with text in it',
+      level: 'blocks',
+    },
+    ...scanBytes(bytes),
+  ];
+  if ([SKILL_FILE, MANIFEST_FILES[0]].some((pattern) => pattern.test(name.replace(/.*\//, ''))))
+    flaws.push({
+      line: 1,
+      type: 'kind',
+      message: 'is of a skill or an extension, whose folder is signed on its own',
+      level: 'blocks',
+    });
+  if (!languageOf(name, bytes.toString('latin1', 0, SHEBANG_LENGTH))) return flaws;
+  return [
+    ...flaws,
+    caveat(1, 'code', 'is code, and is signed only as a document'),
+    ...(await checkCode(content, () => undefined)),
+  ];
 }
 
 function skill(folder: Folder): Inspection {
@@ -158,14 +198,10 @@ function knowledge(folder: Folder): Inspection {
   const quarantined = quarantinedIn(list && textIn(list));
 
   async function check(content: Content): Promise<Flaw[]> {
-    if (!quarantined.has(content.name)) {
-      const message = 'cannot be screened: it is not UTF-8 text, HTML, or a PDF with text in it';
-      return (
-        (await screen(content, 'document')) ?? [{ line: 1, type: 'unscreened', message, level: 'blocks' }]
-      );
-    }
-    // No model reads it, but its secrets would still travel.
-    return [caveat(1, 'quarantined', 'is quarantined'), ...scanSecrets(textIn(content) ?? '')];
+    // No model reads one that is quarantined, but its secrets would still travel.
+    return quarantined.has(content.name)
+      ? [caveat(1, 'quarantined', 'is quarantined'), ...scanBytes(content.bytes)]
+      : checkDocument(content);
   }
   return { file: file?.name ?? 'knowledge.yaml', flaws, check };
 }

@@ -14,10 +14,10 @@ export const KNOWLEDGE_FILE = /^knowledge\.(?:ya?ml|json)$/;
 /** An extension's manifest: its own, or else an MCP bundle's or an npm package's. */
 export const MANIFEST_FILES = [/^extension\.(?:ya?ml|json)$/, /^manifest\.json$/, /^package\.json$/] as const;
 
-/** Whether a path in a folder is no part of it: its statement, its repository, or a file manager's notes. */
-export function isLeftOut(name: string): boolean {
-  return name === STATEMENT_FILE || name === '.git' || /(?:^|\/)(?:\.DS_Store|Thumbs\.db)$/.test(name);
-}
+/** A file manager's notes. They are no part of a folder, unless a text has taken their name. */
+export const NOTES_FILE = /(?:^|\/)(?:\.DS_Store|Thumbs\.db)$/;
+/** At a folder's top, its repository, which is no part of it. */
+export const REPOSITORY = '.git';
 
 /** The names in the text of {@link QUARANTINE_FILE}. */
 export function quarantinedIn(text = ''): Set<string> {

@@ -2,6 +2,7 @@
 import { hash } from 'node:crypto';
 import { type ArtefactKind, ITSELF, isFolderKind } from '../formats/badge.ts';
 import { messageOf } from '../formats/errors.ts';
+import { maskText } from '../guards/mask.ts';
 import { flawsOf, parseData, scalarsIn } from './data.ts';
 import { type Content, screen, textIn } from './documents.ts';
 import { type Flaw, malformed, together } from './flaw.ts';
@@ -82,7 +83,8 @@ function findingsOf({ name, shown = name, digest }: Listing, flaws: readonly Fla
   const all = isCredentials ? [CREDENTIALS] : flaws.toSorted((a, b) => a.line - b.line);
   return all.map(({ at, ...flaw }, index) => {
     const id = hash('sha256', JSON.stringify([name, digest, index, at, flaw]), 'hex').slice(0, ID_LENGTH);
-    return { id, file: shown, ...flaw };
+    // A parser's message can quote what it met.
+    return { id, file: shown, ...flaw, message: maskText(flaw.message) };
   });
 }
 

@@ -10,7 +10,7 @@ import {
   statSync,
 } from 'node:fs';
 import { sep } from 'node:path';
-import { isLeftOut } from '../artefacts/names.ts';
+import { NOTES_FILE, REPOSITORY, STATEMENT_FILE } from '../artefacts/names.ts';
 import type { Listing } from '../artefacts/validate.ts';
 import { digestOfFile, UNREAD } from '../formats/badge.ts';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
@@ -32,13 +32,15 @@ export const MAX_FILES = 200_000;
 /** What Surety writes into an artefact travels with it, so only the umask narrows who can read it. */
 export const SHARED_MODE = 0o666;
 
-/** Controls would break a manifest's lines, and a backslash is a separator on Windows. */
-const UNFIT_NAME = /[\p{Cc}\\]/u;
+/** Controls would break a manifest's lines. Windows takes a backslash for a separator, and drops dots and spaces at an end. */
+const UNFIT_NAME = /[\p{Cc}\\]|^(?:[. ]*|\.git[. ]*|git~1)$/iu;
+/** A file manager's notes have a NUL this early, and a shell runs no such file. */
+const NOTES_HEAD = 16;
 const NOT_ASCII = /[^ -~]/;
 /** Most files fit here, which spares a `stat` and an allocation for each. */
 const scratch = Buffer.allocUnsafeSlow(2 ** 20);
 
-/** Whether a file may have this name in an artefact. */
+/** Whether a file or a folder may have this name in an artefact. */
 export function isFitName(name: string): boolean {
   return !UNFIT_NAME.test(name);
 }
@@ -130,9 +132,11 @@ export function filesIn(root: string): File[] {
       const name = prefix + (NOT_ASCII.test(entry.name) ? entry.name.normalize() : entry.name);
       const path = folder + sep + entry.name;
 
-      if (isLeftOut(name) && (name === '.git' || !entry.isDirectory())) continue;
-      if (!isFitName(name))
-        files.push(faulty(name, path, 'has a control character or a backslash in its name'));
+      if (name === REPOSITORY || (name === STATEMENT_FILE && !entry.isDirectory())) continue;
+      if (NOTES_FILE.test(name) && entry.isFile() && glimpse(path).subarray(0, NOTES_HEAD).includes(0))
+        continue;
+      if (!isFitName(entry.name))
+        files.push(faulty(name, path, 'has a name that cannot travel, or is a repository inside the folder'));
       else if (entry.isFile()) files.push(fileAt(name, path, glimpse));
       else if (entry.isDirectory()) walk(`${name}/`, path, above);
       else if (entry.isSymbolicLink()) follow(name, path, above);

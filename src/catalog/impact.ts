@@ -1,7 +1,7 @@
 // What a home knows of, and what a change to a path would do to it.
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve, sep } from 'node:path';
-import { isLeftOut } from '../artefacts/names.ts';
+import { basename, dirname, join, resolve } from 'node:path';
+import { REPOSITORY } from '../artefacts/names.ts';
 import { type ArtefactKind, isFolderKind } from '../formats/badge.ts';
 import { messageOf } from '../formats/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -26,11 +26,10 @@ export interface Impact {
 }
 
 /** The parts that lead from an artefact to a path, or nothing if that is not in it. */
-function wayTo(target: string, { kind, path, files, parts }: Artefact): string[] | undefined {
+function wayTo(target: string, { kind, path, statementPath, files, parts }: Artefact): string[] | undefined {
   const isOwn = isFolderKind(kind)
-    ? isInside(path, target) ||
-      (isInside(target, path) && !isLeftOut(relative(path, target).replaceAll(sep, '/')))
-    : files.some((file) => !file.fault && isInside(realPath(file.path), target));
+    ? isInside(path, target) || (isInside(target, path) && !isInside(target, join(path, REPOSITORY)))
+    : target === statementPath || files.some((file) => !file.fault && isInside(realPath(file.path), target));
   if (isOwn) return [];
   for (const { artefact } of parts) {
     const way = artefact && wayTo(target, artefact);
@@ -39,9 +38,13 @@ function wayTo(target: string, { kind, path, files, parts }: Artefact): string[]
   return undefined;
 }
 
+function placeOf(path: string): string {
+  return existsSync(path) ? realPath(path) : join(placeOf(dirname(path)), basename(path));
+}
+
 /** Among the agents and packs that a home has signed or unpacked, those that hold a path. It need not exist yet. */
 export async function impact(ledger: Ledger, path: string): Promise<Impact> {
-  const target = existsSync(path) ? realPath(path) : join(realPath(dirname(resolve(path))), basename(path));
+  const target = placeOf(resolve(path));
   const known = await ledger.step([register], (page) => [...page.state(register).known]);
   const publishers = await publishersOf(ledger);
   const read = new Map<string, Artefact>();

@@ -2,7 +2,8 @@
 import { readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseData } from '../artefacts/data.ts';
-import { KNOWLEDGE_FILE } from '../artefacts/names.ts';
+import { KNOWLEDGE_FILE, QUARANTINE_FILE } from '../artefacts/names.ts';
+import { isFolderKind } from '../formats/badge.ts';
 import { DATA_LABELS } from '../formats/entry.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject } from '../formats/json.ts';
@@ -40,8 +41,16 @@ export async function readIngredients(
   for (const [index, given] of ingredients.entries()) {
     try {
       const { kind, path } = await locate(resolve(folder, given));
-      if (kind === 'knowledge') shelves.push(shelfAt(path));
-      if (kind !== 'ontology') continue;
+      // Neither a stray file nor a statement that nobody has verified may lift what a folder's own settings impose.
+      const hasSettings =
+        isFolderKind(kind) &&
+        readdirSync(path).some((name) => KNOWLEDGE_FILE.test(name) || name === QUARANTINE_FILE);
+      if (kind === 'knowledge' || hasSettings) shelves.push(shelfAt(path));
+      if (
+        kind !== 'ontology' &&
+        (isFolderKind(kind) || (await locate(path, { isForSigning: true })).kind !== 'ontology')
+      )
+        continue;
       const { tables } = settingsAt(path);
       bound = [...(bound ?? []), ...Object.keys(isObject(tables) ? tables : {})];
     } catch (error) {

@@ -1,5 +1,5 @@
 // A knowledge folder's documents, and keeping one from retrieval.
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join, relative, resolve, sep } from 'node:path';
 import { wordsIn } from '../artefacts/documents.ts';
 import { KNOWLEDGE_FILE, QUARANTINE_FILE } from '../artefacts/names.ts';
@@ -8,7 +8,7 @@ import { replaceFile } from '../ledger/files.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { readArtefact } from './artefact.ts';
 import { type Badge, badgeOf } from './badge.ts';
-import { bytesOf, filesIn, isInside, SHARED_MODE } from './files.ts';
+import { bytesOf, filesIn, SHARED_MODE } from './files.ts';
 import { locate, realPath } from './locate.ts';
 import { note, publishersOf } from './register.ts';
 import { quarantineOf } from './shelves.ts';
@@ -17,11 +17,16 @@ function isDocument(name: string): boolean {
   return name !== QUARANTINE_FILE && !KNOWLEDGE_FILE.test(name);
 }
 
-/** A folder's documents, one at a time, less those in quarantine. It throws on one whose words cannot be read. */
+/** A folder's documents, one at a time, less those that are hidden or in quarantine. It throws on one whose words cannot be read. */
 export async function* documentsIn(folder: string): AsyncGenerator<{ source: string; text: string }> {
   const { path: root } = await locate(folder, { kind: 'knowledge' });
   const quarantined = quarantineOf(root);
-  for (const file of filesIn(root).filter(({ name }) => isDocument(name) && !quarantined.has(name))) {
+  const files = filesIn(root).filter(({ name }) => isDocument(name) && !/(?:^|\/)\./.test(name));
+  // Links give one file several names.
+  const passed = new Set(files.flatMap(({ name, path }) => (quarantined.has(name) ? path : [])));
+  for (const file of files) {
+    if (passed.has(file.path)) continue;
+    passed.add(file.path);
     const { name, fault } = file;
     let text: string | undefined;
     let problem = fault ?? 'is not UTF-8 text, HTML or PDF';
@@ -34,7 +39,7 @@ export async function* documentsIn(folder: string): AsyncGenerator<{ source: str
       throw new SuretyError('bad-input', `\`${join(root, name)}\` ${problem}`, {
         help: 'Convert it, or quarantine it.',
       });
-    yield { source: join(root, name), text };
+    yield { source: file.path, text };
   }
 }
 
@@ -50,19 +55,20 @@ export async function quarantine(
   demand(kind === 'knowledge', `\`${folder}\` is of the kind \`${kind}\`, and only knowledge has documents`);
   const held = quarantineOf(root);
 
-  const names = documents.map((given) => {
-    const paths = [resolve(root, given), resolve(given)].map((path) =>
-      existsSync(path) ? realPath(path) : path,
-    );
-    const name = paths
-      .filter((path) => isInside(path, root))
-      .map((path) => relative(root, path).replaceAll(sep, '/').normalize())
-      .find((each) =>
-        undo
-          ? held.has(each)
-          : isDocument(each) && statSync(join(root, each), { throwIfNoEntry: false })?.isFile(),
-      );
-    if (name) return name;
+  const files = filesIn(root).filter(({ name }) => isDocument(name));
+
+  const names = documents.flatMap((given) => {
+    const paths = [resolve(root, given), resolve(given)];
+    const asked = paths.map((path) => relative(root, path).replaceAll(sep, '/').normalize());
+    const real =
+      files.find(({ name }) => asked.includes(name))?.path ??
+      paths.filter((path) => existsSync(path)).map(realPath)[0];
+    // Every name of the file, and when undoing, one whose file is gone.
+    const all = [
+      ...files.flatMap(({ name, path }) => (path === real ? name : [])),
+      ...(undo ? asked : []),
+    ].filter((name) => !undo || held.has(name));
+    if (all.length > 0) return all;
     throw new SuretyError(
       'not-found',
       `\`${given}\` is no ${undo ? 'quarantined ' : ''}document of \`${folder}\``,

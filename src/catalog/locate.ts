@@ -4,7 +4,6 @@ import { basename, dirname, join } from 'node:path';
 import {
   KNOWLEDGE_FILE,
   MANIFEST_FILES,
-  QUARANTINE_FILE,
   SKILL_FILE,
   STATEMENT_FILE,
   STATEMENT_SUFFIX,
@@ -17,7 +16,7 @@ import {
   isFolderKind,
 } from '../formats/badge.ts';
 import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
-import { decodeText, isObject } from '../formats/json.ts';
+import { decodeText, isObject, parsedJson } from '../formats/json.ts';
 import { claimOf, type Envelope, parseEnvelope, type Statement } from '../formats/statement.ts';
 import { bytesAt } from './files.ts';
 
@@ -46,10 +45,8 @@ const MARKERS: readonly [ArtefactKind, RegExp][] = [
   ['extension', MANIFEST_FILES[0]],
   ['knowledge', KNOWLEDGE_FILE],
 ];
-/** In a folder that is no artefact itself, the file that it stands for. */
-const DESCRIPTORS = ['pack', 'surety', 'ontology', 'planner', 'flow', 'dashboard'].map(
-  (name) => new RegExp(`^${name}\\.(?:ya?ml|json)$`),
-);
+/** The folders that an archive puts beside an agent or a pack. */
+const UNPACKED = ['parts', 'instructions'];
 const KEYS: readonly [ArtefactKind, key: string][] = [
   ['agent', 'agent'],
   ['agent', 'extends'],
@@ -145,12 +142,37 @@ async function locateFolder(path: string, { kind, isForSigning }: Telling): Prom
   const marked = MARKERS.find(([, pattern]) => named(pattern))?.[0];
   if (marked && !kind) return found(marked);
 
-  const descriptors = DESCRIPTORS.flatMap((pattern) => named(pattern) ?? []);
-  const descriptor = descriptors.find((name) => !kind || name.startsWith(kind === 'agent' ? 'surety' : kind));
+  const descriptor = descriptorAmong(names, kind);
   if (descriptor && (kind || !claimed)) return locateFile(join(path, descriptor), { kind, isForSigning });
   demand(!kind, `\`${path}\` is a folder, and an artefact of the kind \`${kind}\` is a file`);
-  const isCode = MANIFEST_FILES.some(named) && !names.includes(QUARANTINE_FILE);
-  return found(isCode ? 'extension' : 'knowledge');
+  return found(
+    names.includes('package.json') || isBundle(join(path, 'manifest.json')) ? 'extension' : 'knowledge',
+  );
+}
+
+/** The file that a folder stands for: a pack's or an agent's, or the only one that has a statement, or is there. */
+function descriptorAmong(names: readonly string[], kind: ArtefactKind | undefined): string | undefined {
+  const stems = kind ? [kind === 'agent' ? 'surety' : kind] : ['pack', 'surety'];
+  const named = stems
+    .flatMap((stem) => ['yaml', 'yml', 'json'].map((end) => `${stem}.${end}`))
+    .find((name) => names.includes(name));
+  const own = names.filter(
+    (name) => !name.startsWith('.') && !name.endsWith(STATEMENT_SUFFIX) && !UNPACKED.includes(name),
+  );
+  const [only = ''] = own;
+  const isAlone =
+    own.length === 1 &&
+    (names.includes(only + STATEMENT_SUFFIX) ||
+      /^(?:ontology|planner|flow|dashboard)\.(?:ya?ml|json)$/.test(only));
+  return named ?? (isAlone ? only : undefined);
+}
+
+/** Documents have files called `manifest.json` too. */
+function isBundle(path: string): boolean {
+  const manifest = existsSync(path) ? parsedJson(decodeText(bytesAt(path))) : undefined;
+  return (
+    isObject(manifest) && ['manifest_version', 'server', 'main', 'permissions'].some((key) => key in manifest)
+  );
 }
 
 /** A path with no links in the way. */

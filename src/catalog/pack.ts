@@ -1,6 +1,6 @@
 // Moving an artefact, with its parts and their statements, as one gzipped tar file.
 import { randomUUID } from 'node:crypto';
-import { createWriteStream, renameSync, rmSync, statSync } from 'node:fs';
+import { closeSync, createWriteStream, existsSync, openSync, renameSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
@@ -9,6 +9,7 @@ import { withPaths } from '../artefacts/data.ts';
 import { STATEMENT_FILE, STATEMENT_SUFFIX } from '../artefacts/names.ts';
 import { isFolderKind } from '../formats/badge.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import { readUpTo } from '../ledger/files.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Artefact, everythingIn, readArtefact } from './artefact.ts';
 import { type Badge, badgeOf } from './badge.ts';
@@ -33,6 +34,8 @@ export const MAX_ARCHIVE_BYTES = 2 ** 30;
 export const BLOCK = 512;
 /** The only part of a file's mode that travels. */
 export const OWNER_EXECUTES = 0o100;
+
+const GZIP = Buffer.of(0x1f, 0x8b);
 
 /** Where an artefact lies below a folder of the archive. */
 function placeOf({ kind, path }: Artefact, folder: string): string {
@@ -113,6 +116,15 @@ async function checkShareable(artefact: Artefact, { badge }: Badge): Promise<voi
   demand(!found, `\`${artefact.path}\` cannot be packed: ${found?.file}:${found?.line} ${found?.message}`);
 }
 
+function isArchive(file: string): boolean {
+  const descriptor = openSync(file, 'r');
+  try {
+    return readUpTo(descriptor, GZIP.length).subarray(0, GZIP.length).equals(GZIP);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** Writes an artefact to an archive, by default in the working folder. */
 export async function pack(ledger: Ledger, path: string, out?: string): Promise<Badge & { file: string }> {
   const artefact = await readArtefact(await locate(path));
@@ -120,6 +132,10 @@ export async function pack(ledger: Ledger, path: string, out?: string): Promise<
   const top = nameOf(artefact);
   const file = resolve(out ?? `${top}.surety.tgz`);
 
+  if (existsSync(file) && !isArchive(file))
+    throw new SuretyError('bad-input', `\`${file}\` exists, and is no archive`, {
+      help: 'Name another place, with `--out`.',
+    });
   for (const each of everythingIn(artefact)) {
     if (isInside(file, each.path))
       throw new SuretyError('bad-input', `\`${file}\` would be inside what it holds`, {

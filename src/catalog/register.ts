@@ -1,9 +1,9 @@
 // What a home has recorded of artefacts, and whose statements it believes.
 import type { ArtefactKind } from '../formats/badge.ts';
 import type { ArtefactCodes } from '../formats/codes.ts';
-import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import type { PublicKey } from '../formats/keys.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { homeChain } from '../ledger/keys.ts';
+import { homeChain, pinsIn } from '../ledger/keys.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Vault } from '../ledger/vault.ts';
 import type { Artefact } from './artefact.ts';
@@ -75,9 +75,7 @@ export function publishersOf(ledger: Pick<Ledger, 'step' | 'vault'>): Promise<Pu
   ledger.vault.reloadKeys();
   const own = ledger.vault.keyring.publicKeys;
   return ledger.step([homeChain, register], (page) => {
-    const pinned = [...page.state(homeChain)].flatMap(([key, roles]) =>
-      roles.includes('publisher') ? parsePublicKeys(key) : [],
-    );
+    const pinned = pinsIn(page).flatMap(({ key, roles }) => (roles.includes('publisher') ? key : []));
     const { signed, revoked } = page.state(register);
     return {
       // A retired key may have leaked, so it vouches only for what the ledger saw it sign.

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { QUARANTINE_FILE, quarantinedIn } from '../artefacts/names.ts';
 import { readIfPresent } from '../ledger/files.ts';
-import type { Call } from '../policy/decide.ts';
+import type { Call } from '../policy/decision.ts';
 import { higher } from '../policy/labels.ts';
 import { comparable, isWithin } from '../policy/paths.ts';
 import type { Shelf } from '../policy/policy.ts';

@@ -1,5 +1,6 @@
 // Validating an artefact, and signing it.
-import { basename } from 'node:path';
+import { accessSync, constants } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { type ArtefactFinding, VALIDATOR_VERSION, validate } from '../artefacts/validate.ts';
 import { type Acknowledged, type ArtefactKind, BADGE_TYPE, type BadgeClaim } from '../formats/badge.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
@@ -104,6 +105,18 @@ function ownAcknowledgements(
   return signer?.startsWith(`${origin}+`) ? acknowledged : [];
 }
 
+/** Nothing is recorded as signed whose statement has nowhere to go. */
+function checkWritable(folder: string): void {
+  try {
+    accessSync(folder, constants.W_OK);
+  } catch (cause) {
+    throw new SuretyError('bad-input', `the statement cannot be written in \`${folder}\``, {
+      help: 'Sign a copy that you can write.',
+      cause,
+    });
+  }
+}
+
 /** Validates an artefact and, unless it is blocked, signs it. */
 export async function sign(ledger: Ledger, path: string, options: SignOptions = {}): Promise<Signing> {
   const { vault } = ledger;
@@ -134,6 +147,7 @@ export async function sign(ledger: Ledger, path: string, options: SignOptions = 
     signer,
   );
 
+  checkWritable(dirname(artefact.statementPath));
   await note(ledger, 'sign', [artefact], statement);
   replaceFile(artefact.statementPath, statement, SHARED_MODE);
   return {

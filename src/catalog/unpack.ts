@@ -4,7 +4,9 @@ import {
   createReadStream,
   existsSync,
   mkdirSync,
+  readdirSync,
   renameSync,
+  rmdirSync,
   rmSync,
   statSync,
   writeFileSync,
@@ -26,9 +28,11 @@ import { idOf, note, publishersOf } from './register.ts';
 /** Whether a name in an archive stays below the folder that it is unpacked in, on any system, and plants no repository. */
 function isSafeName(name: string): boolean {
   const steps = name.split('/');
-  const isUnfit = (step: string): boolean =>
-    /^(?:[. ]*|\.git[. ]*|git~1)$/i.test(step) || (process.platform === 'win32' && step.includes(':'));
-  return isFitName(name) && steps.length <= 2 * MAX_DEPTH && !steps.some(isUnfit);
+  return (
+    steps.length <= 2 * MAX_DEPTH &&
+    steps.every(isFitName) &&
+    !(process.platform === 'win32' && name.includes(':'))
+  );
 }
 
 /** Writes an archive's ordinary files into a new folder. An attacker controls every byte. */
@@ -117,7 +121,7 @@ async function unpacked(folder: string): Promise<{ top: string; place: string }>
 /** Unpacks an archive as a new folder inside `to`, and records its artefacts under new ids. */
 export async function unpack(ledger: Ledger, file: string, to = '.'): Promise<Badge & { id: string }> {
   const source = realPath(file);
-  mkdirSync(to, { recursive: true });
+  let made = mkdirSync(to, { recursive: true });
   const draft = join(realPath(to), `.surety-${randomUUID()}`);
   try {
     mkdirSync(draft);
@@ -131,11 +135,19 @@ export async function unpack(ledger: Ledger, file: string, to = '.'): Promise<Ba
         help: 'Name another folder, with `--to`.',
       });
     renameSync(join(draft, top), join(to, top));
+    made = undefined;
 
     const artefact = await readArtefact(await locate(join(to, place)));
     await note(ledger, 'unpack', everythingIn(artefact));
     return { ...badgeOf(artefact, await publishersOf(ledger)), id: idOf(ledger.vault, artefact.path) };
   } finally {
     rmSync(draft, { recursive: true, force: true });
+    // Only folders that are still empty, since another process may be unpacking there too.
+    for (
+      let folder = resolve(to);
+      made && isInside(folder, resolve(made)) && readdirSync(folder).length === 0;
+      folder = dirname(folder)
+    )
+      rmdirSync(folder);
   }
 }

@@ -1,7 +1,7 @@
 // `surety badge`. It is timed against hashing the files, so it loads the ledger and nothing of the runtime.
 import { relative } from 'node:path';
 import { readArtefact } from '../catalog/artefact.ts';
-import { type Badge, badgeOf, type PartBadge } from '../catalog/badge.ts';
+import { type Badge, badgeOf, type Change, type PartBadge } from '../catalog/badge.ts';
 import { isInside } from '../catalog/files.ts';
 import { locate } from '../catalog/locate.ts';
 import { idOf, publishersAmong, publishersOf } from '../catalog/register.ts';
@@ -30,6 +30,17 @@ export function partLine({ badge, kind, path, reason }: PartBadge): string {
   return [badge.padEnd(8), kind, shown(path), reason && `(${reason})`].filter(Boolean).join(' ');
 }
 
+/** A part, with the files in it that have changed, however far down. */
+function partLines(part: PartBadge): string[] {
+  const { changes = [], parts } = part.kind ? part : {};
+  const inner = parts?.filter(({ badge }) => badge !== 'signed').flatMap(partLines) ?? [];
+  return [partLine(part), ...[...changes.map(changeLine), ...inner].map((line) => `  ${line}`)];
+}
+
+function changeLine({ change, file }: Change): string {
+  return `${change.padEnd(8)} ${file}`;
+}
+
 /** A badge, for people. */
 export function badgeLines(given: Omit<Badge, 'verdict'> & { verdict?: string }): string[] {
   const {
@@ -56,10 +67,8 @@ export function badgeLines(given: Omit<Badge, 'verdict'> & { verdict?: string })
         )
       : []),
     ...field('note', ...caveats),
-    ...(reason
-      ? field('why', reason, ...few(changes.map(({ change, file }) => `${change.padEnd(8)} ${file}`)))
-      : []),
-    ...field('parts', ...few(parts.map(partLine))),
+    ...(reason ? field('why', reason, ...few(changes.map(changeLine))) : []),
+    ...field('parts', ...few(parts.flatMap(partLines))),
     ...(isUnknown
       ? field('next', "get the publisher's public key, and run: surety key pin FILE --role publisher")
       : []),

@@ -21,6 +21,8 @@ export const STORY: readonly Entry['type'][] = [
   'key',
   'pin',
   'artefact',
+  'vote',
+  'control',
 ];
 
 const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;
@@ -75,7 +77,7 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
   switch (entry.type) {
     case 'turn':
       return [
-        entry.imported ? 'imported' : 'turn',
+        entry.imported ? 'imported' : entry.unattended ? 'unattended' : 'turn',
         entry.turn,
         `conversation ${entry.conversation}`,
         labelled(entry.labels),
@@ -131,6 +133,20 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
       return [entry.outcome, entry.tool];
     case 'artefact':
       return [entry.operation, entry.kind, entry.path, entry.digest.slice(0, DIGEST_LENGTH)];
+    case 'vote':
+      return ['vote', `review ${entry.review}`, entry.approver, entry.outcome];
+    case 'evidence':
+      return [
+        'evidence',
+        entry.turn,
+        entry.signal,
+        `by ${entry.by}`,
+        entry.checks?.join(', '),
+        excerpt(partOf(body, 'note')),
+      ];
+    case 'control':
+    case 'presence':
+      return [entry.outcome];
     case 'erase':
       return ['erased', JSON.stringify(entry.erased)];
     case 'key':

@@ -39,7 +39,7 @@ export async function answerEvent(event: unknown, file: string, home?: string): 
   const ledger = await Ledger.open({ home });
   try {
     const policy = await loadPolicy(file, cacheIn(ledger.vault.folder, file));
-    const answer = await answerHook(policy, ledger, event, process.env.CLAUDE_PROJECT_DIR);
+    const answer = await answerHook(policy, ledger, event, { workspace: process.env.CLAUDE_PROJECT_DIR });
     const isAnnounced = policy.mode !== 'enforce' && nameOf(event) === 'SessionStart';
     return isAnnounced
       ? { systemMessage: `Surety is in \`mode: ${policy.mode}\`, and enforces nothing.` }

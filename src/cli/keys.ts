@@ -19,12 +19,12 @@ export async function key(options: Common & { all?: boolean; pem?: boolean }): P
 }
 
 /** `surety key pin`, and with no roles `surety key unpin`. */
-export async function pin(file: string, options: Common & { role?: Role[] }): Promise<void> {
-  const { role: roles = [] } = options;
+export async function pin(file: string, options: Common & { role?: Role[]; name?: string }): Promise<void> {
+  const { role: roles = [], name } = options;
   const keys = parsePublicKeys(await readText(file));
-  await withHome((home) => home.pin(keys, roles), { makes: true });
+  await withHome((home) => home.pin(keys, roles, name), { makes: true });
 
-  const data = keys.map(({ text }) => ({ key: text, roles }));
+  const data = keys.map(({ text }) => ({ key: text, roles, name }));
   await show(options, data, () =>
     keys.map(({ text }) => (roles.length > 0 ? `pinned ${text} as ${roles.join(', ')}` : `unpinned ${text}`)),
   );
@@ -33,8 +33,10 @@ export async function pin(file: string, options: Common & { role?: Role[] }): Pr
 /** `surety key pins` */
 export async function pins(options: Common): Promise<void> {
   const pinned = hasHome() ? await withHome((home) => home.pins()) : [];
-  const data = pinned.map(({ key, roles }) => ({ key: key.text, roles }));
-  await show(options, data, () => data.map(({ key, roles }) => `${key}  ${roles.join(', ')}`));
+  const data = pinned.map(({ key, ...pin }) => ({ key: key.text, ...pin }));
+  await show(options, data, () =>
+    data.map(({ key, roles, name = '' }) => `${key}  ${roles.join(', ')}  ${name}`.trim()),
+  );
 }
 
 /** `surety key rotate` */

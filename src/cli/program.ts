@@ -1,41 +1,14 @@
-// The commands and their options. Each command's code loads only when it is run.
-import { createRequire } from 'node:module';
-import { Command, CommanderError, Option } from 'commander';
-import { ARTEFACT_KINDS } from '../formats/badge.ts';
+import { CommanderError, Option } from 'commander';
 import { ROLES } from '../formats/entry.ts';
 import { hasCode } from '../formats/errors.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
+import { command, program, run } from './command.ts';
 import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } from './options.ts';
 import { BAD_USAGE, report } from './output.ts';
+import { addArtefactCommands, addAuthorityCommands } from './trust.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
 const POLICY = 'surety.yaml';
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
-
-const program = new Command('surety')
-  .description('Decide each tool call, record it in a signed ledger, and prove it offline.')
-  .version(version)
-  .addHelpText(
-    'after',
-    '\nState lives in SURETY_HOME. Exit 0 is success, 1 a failed check, 2 bad usage or input.',
-  )
-  .enablePositionalOptions()
-  .exitOverride();
-
-function command(usage: string, summary: string, parent = program): Command {
-  return parent.command(usage).description(summary).option('--json', 'print JSON');
-}
-
-/** An action whose module is loaded when it runs. It gets the command's operands, then its options. */
-function run<Name extends string>(
-  load: () => Promise<Record<Name, (...args: never[]) => Promise<void>>>,
-  name: Name,
-) {
-  return async (...args: unknown[]): Promise<void> => {
-    const options = (args.at(-1) as Command).optsWithGlobals();
-    await (await load())[name](...([...args.slice(0, -2), options] as never[]));
-  };
-}
 
 const reviews = () => import('./reviews.ts');
 const history = () => import('./history.ts');
@@ -78,6 +51,7 @@ command('mcp [command...]', 'run an MCP server behind the proxy')
     repeated,
   )
   .option('--listen <port>', 'serve Streamable HTTP on loopback, in place of stdio', parseCount)
+  .option('--unattended', 'nobody is watching')
   .option('--cage', 'run the command in the cage')
   .option('--secret <name>', 'give the caged command this variable; can be repeated', repeated)
   .passThroughOptions()
@@ -85,6 +59,7 @@ command('mcp [command...]', 'run an MCP server behind the proxy')
 
 command('hook', 'answer a Claude Code hook: its event on standard input, the answer on standard output')
   .requiredOption('--policy <file>', 'the policy')
+  .option('--unattended', 'nobody is watching')
   .action(run(() => import('./hook.ts'), 'hook'));
 
 command('cage <command...>', 'run a program with no network, and no files but those that the policy mounts')
@@ -161,6 +136,7 @@ const key = command('key', 'print the public key')
   .action(run(keys, 'key'));
 command('pin <file>', "trust somebody else's public keys", key)
   .requiredOption('--role <roles>', `what for, with commas between: ${ROLES.join(', ')}`, listOf(ROLES))
+  .option('--name <name>', 'what policies call their holder; the default is the key itself')
   .action(run(keys, 'pin'));
 command('unpin <file>', 'stop trusting them', key).action(run(keys, 'pin'));
 command('pins', 'list the pinned keys', key).action(run(keys, 'pins'));
@@ -216,45 +192,8 @@ command('import <file...>', 'record and score message logs, Claude Code transcri
   .option('--policy <file>', 'the agent, with what is expected of it')
   .action(run(() => import('./import.ts'), 'importLogs'));
 
-const artefacts = () => import('./artefacts.ts');
-const kind = () =>
-  new Option('--kind <kind>', 'in place of the kind that its content tells').choices(ARTEFACT_KINDS);
-
-command('sign <path>', 'validate a skill, a knowledge folder, an agent or another artefact, and sign it')
-  .addOption(kind())
-  .option('--ack <id>', 'accept this finding; can be repeated', repeated)
-  .option('--reason <text>', 'why, for the badge')
-  .option('--dry-run', 'only validate')
-  .action(run(artefacts, 'sign'));
-
-command(
-  'badge <path>',
-  'show whether an artefact is signed, by whom, and what has changed; exit 1 unless it is signed',
-)
-  .addOption(kind())
-  .option('--key <file>', "the public keys to trust, in place of the home's")
-  .option('--manifest', 'print the text that its digest is of')
-  .action(run(() => import('./badge.ts'), 'badge'));
-
-command('revoke <path>', "stop believing an artefact's statement")
-  .option('--reason <text>', 'why, for the ledger')
-  .action(run(artefacts, 'revoke'));
-
-command('pack <path>', 'write an artefact, its parts and their statements to one file')
-  .option('-o, --out <file>', 'the default is NAME.surety.tgz')
-  .action(run(artefacts, 'pack'));
-
-command('unpack <file>', 'unpack such a file as a new folder, and show its badge')
-  .option('--to <folder>', 'where to put it; the default is here')
-  .action(run(artefacts, 'unpack'));
-
-command('impact <path>', 'list the agents and packs whose badge a change to it would break').action(
-  run(artefacts, 'impact'),
-);
-
-command('quarantine <folder> <document...>', "keep a knowledge folder's documents from retrieval")
-  .option('--undo', 'let them back')
-  .action(run(artefacts, 'quarantine'));
+addArtefactCommands();
+addAuthorityCommands();
 
 const policy = program.command('policy').description('work with policies');
 command('check [file]', `check a policy; the default is ${POLICY}`, policy)
@@ -268,6 +207,11 @@ command('preset [name]', 'list the presets that `extends` can name, or print one
 process.stdout.on('error', (error) => {
   if (!hasCode(error, 'EPIPE')) report(error);
   if (program.args[0] !== 'mcp') process.exit();
+});
+
+// It is in the environment so that everything which opens a gate sees it.
+program.hook('preAction', (_, chosen) => {
+  if (chosen.opts().unattended) process.env.SURETY_UNATTENDED = '1';
 });
 
 try {

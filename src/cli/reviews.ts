@@ -1,8 +1,10 @@
 // `surety reviews`, `approve`, `deny` and `dismiss`.
 import { SuretyError } from '../formats/errors.ts';
+import { BREAKER } from '../runtime/agent.ts';
 import type { Home } from '../runtime/home.ts';
 import type { Review } from '../runtime/reviews.ts';
 import { ANOMALY } from '../runtime/searches.ts';
+import { NOTICES } from '../runtime/weighing.ts';
 import { foundIn } from './entries.ts';
 import { hasHome, withHome } from './input.ts';
 import { type Common, counted, field, report, show } from './output.ts';
@@ -57,7 +59,21 @@ function findingLines({
   ];
 }
 
+function noticeLines({ id, status, agent, opened }: Review, notice: string): string[] {
+  const next =
+    notice === BREAKER
+      ? `surety agent ${agent} says why, and surety reset ${agent} lets it start again`
+      : 'surety back';
+  return [
+    `notice  ${id}  (${opened})`,
+    ...field('why', `\`${agent}\` ${NOTICES[notice]}`),
+    ...(status === 'pending' ? field('next', next) : []),
+  ];
+}
+
 function linesOf(review: Review): string[] {
+  const notice = Object.keys(NOTICES).find((each) => review.found?.[each]);
+  if (notice) return noticeLines(review, notice);
   if (review.kind !== 'call') return findingLines(review);
   const { id, status, reasons = [], unvouched = [], definition } = review;
   const widen =
@@ -69,7 +85,15 @@ function linesOf(review: Review): string[] {
     ...(review.arguments === undefined ? [] : field('args', review.arguments)),
     ...(definition === undefined ? [] : field('tool', `is now ${JSON.stringify(definition)}`)),
     ...field('why', ...reasons),
-    ...(status === 'pending' ? field('next', `surety approve ${id}, or surety deny ${id}`, ...widen) : []),
+    ...field('votes', ...(review.votes ?? []).map(({ approver, outcome }) => `${approver} ${outcome}`)),
+    ...(status === 'pending'
+      ? field(
+          'next',
+          ...(review.voting?.quorums.length
+            ? [`surety ballot ${id} for its approvers, or surety deny ${id}`]
+            : [`surety approve ${id}, or surety deny ${id}`, ...widen]),
+        )
+      : []),
   ];
 }
 

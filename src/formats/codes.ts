@@ -11,6 +11,7 @@ import type {
   Labels,
   Ranking,
   Role,
+  Standing,
   Tokens,
   Vote,
 } from './entry.ts';
@@ -25,6 +26,7 @@ export type Codes =
       imported?: true;
       at?: number;
       bare?: true;
+      unattended?: true;
     } & Partial<Integrity>)
   | {
       type: 'vouch';
@@ -90,11 +92,17 @@ export type Codes =
       review: string;
       outcome: 'approved' | 'denied';
       batch?: true;
-      by?: 'host';
+      by?: 'host' | 'quorum' | 'veto';
       until: number;
     }
   | { type: 'settle'; review: string; outcome: Closing }
-  | { type: 'spend'; limit: string; until: number }
+  | { type: 'vote'; review: string; approver: string; key: string; outcome: 'for' | 'against' }
+  | ({ type: 'evidence' } & Evidence)
+  | ({ type: 'terms' } & Terms)
+  | { type: 'control'; outcome: 'frozen' | 'unfrozen' | 'reset' }
+  // There with `until`, and on a conversation's without.
+  | { type: 'spend'; limit: string; until?: number; amount?: number }
+  // On an agent's chain, of its proxies.
   | { type: 'tool'; tool: string; definition: string; outcome: 'pinned' | 'changed' }
   | { type: 'join'; host: string; pid: number; labels: Labels }
   | { type: 'share'; labels: Labels }
@@ -111,9 +119,11 @@ export type Codes =
   | ArtefactCodes
   // On the chain of an agent's searches. These are keyed hashes.
   | { type: 'search'; words: string[]; documents: string[] }
+  // On the chain of the owner's comings and goings.
+  | { type: 'presence'; outcome: 'away' | 'back' | 'seen' }
   // On the home's chain.
   | { type: 'key'; key: string }
-  | { type: 'pin'; key: string; roles: Role[] }
+  | { type: 'pin'; key: string; roles: Role[]; name?: string }
   | { type: 'erase'; erased: Erasure };
 
 /** The codes of a decision. */
@@ -135,6 +145,8 @@ export interface CallCodes {
   id?: string;
   /** The sub-agent that made it, where that has no policy of its own. */
   by?: string;
+  /** Whether it was stopped in a conversation that an attacker may have been writing. */
+  untrusted?: true;
 }
 
 /** The codes of an answer's grounding. Each pair is how many were supported, and how many there were. */
@@ -202,6 +214,9 @@ export interface ReviewCodes {
   blind?: true;
   /** The tool's changed definition, which approving accepts. */
   definition?: string;
+  /** Whether an attacker may have written the call. */
+  untrusted?: true;
+  voting?: Voting;
   until: number;
 }
 
@@ -230,4 +245,39 @@ export interface ArtefactCodes {
   path: string;
   kind: ArtefactKind;
   digest: string;
+}
+
+/** Something that bears on an agent's authority. */
+export interface Evidence {
+  /** A turn that `passed` only read. One that `failed` did so in part, and one that is `bad` or `critical` as a whole. */
+  signal: 'passed' | 'acted' | 'confirmed' | 'failed' | 'bad' | 'critical' | 'harm' | 'breach';
+  by: 'scorers' | 'judges' | 'person' | 'application';
+  /** The scorers or the dimensions that it rests on. */
+  checks?: string[];
+  /** How many turns it stands for, or how far judges agreed. The default is 1. */
+  weight?: number;
+  /** Whether a turn that failed had only read. */
+  idle?: true;
+}
+
+/** What an agent last ran under. */
+export interface Terms {
+  badge: BadgeState;
+  breaker: 'freeze' | 'notify';
+  /** The highest standing that it can have while it is not signed. */
+  cap: Standing;
+}
+
+/** So many of these approvers must agree. */
+export interface Quorum {
+  readonly approvers: readonly string[];
+  readonly threshold: number;
+}
+
+/** Who has a say in a held call. */
+export interface Voting {
+  readonly quorums: readonly Quorum[];
+  readonly vetoes: readonly string[];
+  /** Those who asked for it, whose votes for it do not count. */
+  readonly requesters: readonly string[];
 }

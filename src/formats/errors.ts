@@ -20,7 +20,7 @@ export type ErrorCode =
 
 /** Misuse or failed I/O. Decisions and findings are values, and are not thrown. */
 export class SuretyError extends Error {
-  override readonly name = 'SuretyError';
+  override readonly name: string = 'SuretyError';
   readonly code: ErrorCode;
   /** What to do next. */
   readonly help: string | undefined;

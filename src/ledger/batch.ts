@@ -27,6 +27,8 @@ export interface Page {
   release(review: string): void;
   /** Asks for the step to be on disk before it resolves. */
   sync(): void;
+  /** Runs `work` once the step has been written. */
+  after(work: () => void): void;
 }
 
 const SALT_BYTES = 16;
@@ -43,6 +45,7 @@ export class Batch implements Page, Write {
   durable = false;
   readonly rows: (Row & Body & { hash: string })[] = [];
   readonly items: Item[] = [];
+  readonly afterwards: (() => void)[] = [];
   /** The chains that the steps named. */
   readonly heads = new Map<string, Head>();
   /** The heads that have moved past what the store holds. */
@@ -114,6 +117,10 @@ export class Batch implements Page, Write {
 
   sync(): void {
     this.durable = true;
+  }
+
+  after(work: () => void): void {
+    this.afterwards.push(work);
   }
 
   #head({ name }: Chain): Head {

@@ -2,8 +2,9 @@
 import { mkdirSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Role } from '../formats/entry.ts';
-import { hasCode, SuretyError } from '../formats/errors.ts';
+import { demand, hasCode, SuretyError } from '../formats/errors.ts';
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import type { Page } from './batch.ts';
 import type { Chain } from './chains.ts';
 import type { Ledger } from './ledger.ts';
 
@@ -11,37 +12,46 @@ import type { Ledger } from './ledger.ts';
 export interface Pin {
   readonly key: PublicKey;
   readonly roles: readonly Role[];
+  /** What policies call its holder. A key's own name is whatever its maker chose. */
+  readonly name?: string;
 }
 
 /** The chain of what the owner does to the home itself. Its state is the pinned keys. */
-export const homeChain: Chain<Map<string, Role[]>> = {
+export const homeChain: Chain<Map<string, Omit<Pin, 'key'>>> = {
   name: 'home',
   fold: {
-    version: 1,
+    version: 2,
     anchored: true,
     start: () => new Map(),
     apply(pins, entry) {
       if (entry.type !== 'pin') return;
-      if (entry.roles.length > 0) pins.set(entry.key, entry.roles);
+      if (entry.roles.length > 0) pins.set(entry.key, { roles: entry.roles, name: entry.name });
       else pins.delete(entry.key);
     },
   },
 };
 
-/** The keys that are pinned now. */
-export function pinnedKeys(ledger: Ledger): Promise<Pin[]> {
-  return ledger.step([homeChain], (page) =>
-    [...page.state(homeChain)].flatMap(([text, roles]) =>
-      parsePublicKeys(text).map((key) => ({ key, roles })),
-    ),
+/** The keys that are pinned, in a step that names the home's chain. */
+export function pinsIn(page: Page): Pin[] {
+  return [...page.state(homeChain)].flatMap(([text, pin]) =>
+    parsePublicKeys(text).map((key) => ({ key, ...pin })),
   );
 }
 
-/** Sets the roles of some keys. No roles unpins them. */
-export function pinKeys(ledger: Ledger, keys: readonly PublicKey[], roles: readonly Role[]): Promise<void> {
-  return ledger.step([homeChain], (page) => {
+/** Sets the roles of some keys, and their holder's name. No roles unpins them. */
+export async function pinKeys(
+  ledger: Ledger,
+  keys: readonly PublicKey[],
+  roles: readonly Role[],
+  name?: string,
+): Promise<void> {
+  demand(
+    name === undefined || (typeof name === 'string' && /^[^\p{C}]{1,200}$/u.test(name)),
+    'a name is 1 to 200 characters of printable text',
+  );
+  await ledger.step([homeChain], (page) => {
     for (const { text } of keys)
-      page.append(homeChain, {}, { type: 'pin', key: text, roles: [...new Set(roles)] });
+      page.append(homeChain, {}, { type: 'pin', key: text, roles: [...new Set(roles)], name });
     page.sync();
   });
 }

@@ -128,6 +128,7 @@ export class Ledger {
       if (!isCommitted) return await this.#retry(steps);
 
       for (const step of steps) step.resolve(step.value as never);
+      for (const work of batch.afterwards) work();
     } catch (error) {
       for (const step of steps) step.reject(error);
     } finally {

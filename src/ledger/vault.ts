@@ -44,11 +44,28 @@ export function homeExists(folder: string): boolean {
   return existsSync(join(folder, KEY_FILE)) || existsSync(join(folder, DATABASE_FILE));
 }
 
+/** A home's keys. It makes the home on first use. */
+export function keyringIn(folder: string, sources = systemSources): Keyring {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // The key is made before the database, so a database without a key has lost it: a new one would hide that.
+    if (!homeExists(folder)) Keyring.create(join(folder, KEY_FILE), sources);
+  } catch (cause) {
+    throw new SuretyError('store-failed', `the home \`${folder}\` cannot be made: ${messageOf(cause)}`, {
+      help: 'Set SURETY_HOME to a folder that you can write.',
+      cause,
+    });
+  }
+  return new Keyring(join(folder, KEY_FILE));
+}
+
 /** The id by which an entry can be looked up, if it has one. */
 export function refOf(entry: Entry): string | null {
   if (entry.type === 'turn' || entry.type === 'verdict' || entry.type === 'judgement')
     return entry.turn ?? null;
-  return entry.type === 'review' || entry.type === 'answer' || entry.type === 'settle' ? entry.review : null;
+  const isOfReview =
+    entry.type === 'review' || entry.type === 'answer' || entry.type === 'settle' || entry.type === 'vote';
+  return isOfReview ? entry.review : null;
 }
 
 /** A store with the keys that tell its true rows from forged ones. Everything is read through here. */
@@ -63,18 +80,7 @@ export class Vault {
   static async open(options: HomeOptions = {}): Promise<Vault> {
     const folder = homeFolder(options);
     const sources = { ...systemSources, ...options.sources };
-    try {
-      mkdirSync(folder, { recursive: true, mode: 0o700 });
-      // The key is made before the database, so a database without a key has lost it: a new one would hide that.
-      if (!homeExists(folder)) Keyring.create(join(folder, KEY_FILE), sources);
-    } catch (cause) {
-      throw new SuretyError('store-failed', `the home \`${folder}\` cannot be made: ${messageOf(cause)}`, {
-        help: 'Set SURETY_HOME to a folder that you can write.',
-        cause,
-      });
-    }
-
-    const keyring = new Keyring(join(folder, KEY_FILE));
+    const keyring = keyringIn(folder, sources);
     const store =
       options.store ?? (await (await import('./sqlite.ts')).openSqlite(join(folder, DATABASE_FILE)));
     return new Vault(folder, store, keyring, sources);

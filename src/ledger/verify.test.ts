@@ -31,7 +31,7 @@ const swap = (a, b) =>
 
 test('an untouched ledger verifies, also with its caches deleted or spoilt', async () => {
   const { home, note } = await filled();
-  expect(await verified(home, { checkpoint: note })).toEqual({ ok: true, entries: 56, problems: [] });
+  expect(await verified(home, { checkpoint: note })).toEqual({ ok: true, entries: 58, problems: [] });
 
   for (const change of ['UPDATE items SET value = randomblob(32)', 'DELETE FROM items']) {
     tamper(home, change);
@@ -43,25 +43,25 @@ describe('verification names', () => {
   test.each([
     [
       'an edited entry',
-      "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 13",
-      /entry 12 was edited/,
+      "UPDATE entries SET text = replace(text, 'allow', 'deny') WHERE id = 14",
+      /entry 13 was edited/,
     ],
-    ['an edited index', "UPDATE entries SET chain = 'elsewhere' WHERE id = 13", /entry 12 was edited/],
-    ['an edited body', "UPDATE entries SET body = '{}' WHERE id = 13", /body of entry 12 was edited/],
+    ['an edited index', "UPDATE entries SET chain = 'elsewhere' WHERE id = 14", /entry 13 was edited/],
+    ['an edited body', "UPDATE entries SET body = '{}' WHERE id = 14", /body of entry 13 was edited/],
     [
       'a removed body',
-      'UPDATE entries SET body = NULL, salt = NULL WHERE id = 13',
-      /body of entry 12 was removed/,
+      'UPDATE entries SET body = NULL, salt = NULL WHERE id = 14',
+      /body of entry 13 was removed/,
     ],
     ['removed entries', 'DELETE FROM entries WHERE id IN (1, 2, 3)', /entries 0 to 2 are missing/],
-    ['a cut end', 'DELETE FROM entries WHERE id > 47', /entries 47 to 55 are missing/],
-    ['reordered entries', swap(12, 13), /entries 12 and 13 were reordered/],
-    ['entries reordered across conversations', swap(10, 11), /entries 0 to 15 are not as the checkpoint/],
+    ['a cut end', 'DELETE FROM entries WHERE id > 47', /entries 47 to 57 are missing/],
+    ['reordered entries', swap(13, 14), /entries 13 and 14 were reordered/],
+    ['entries reordered across conversations', swap(11, 12), /entries 0 to 15 are not as the checkpoint/],
     [
       'a forged entry',
-      `INSERT INTO entries SELECT 57, chain, 10, ref, generation, mac, replace(text, '"n":9', '"n":10'), salt, body
-       FROM entries WHERE id = 51`,
-      /entry 56 was edited or forged/,
+      `INSERT INTO entries SELECT 59, chain, 10, ref, generation, mac, replace(text, '"n":9', '"n":10'), salt, body
+       FROM entries WHERE id = 52`,
+      /entry 58 was edited or forged/,
     ],
   ])('%s', async (_, change, problem) => {
     const { home } = await filled();
@@ -73,7 +73,7 @@ describe('verification names', () => {
 
   test('whichever entry is edited or removed', async () => {
     const { home } = await filled();
-    for (let position = 0; position < 56; position++) {
+    for (let position = 0; position < 58; position++) {
       for (const change of ["UPDATE entries SET text = text || ' '", 'DELETE FROM entries']) {
         const copy = scratch();
         cpSync(home, copy, { recursive: true });
@@ -92,7 +92,7 @@ test('a checkpoint that was kept elsewhere catches a rollback of the whole home'
   rmSync(join(home, 'checkpoint'));
   expect((await verified(home)).ok).toBe(true);
   expect((await verified(home, { checkpoint: note })).problems).toEqual([
-    expect.stringMatching(/47 to 55 are missing/),
+    expect.stringMatching(/47 to 57 are missing/),
   ]);
   expect((await verified(home)).ok).toBe(false);
 });
@@ -109,7 +109,7 @@ test("a stranger's checkpoint fails the check, and stops nothing", async () => {
 
 test('a damaged ledger stops effects until it verifies again, and reads go on', async () => {
   const { home } = await filled();
-  tamper(home, "UPDATE entries SET text = text || ' ' WHERE id = 3");
+  tamper(home, "UPDATE entries SET text = text || ' ' WHERE id = 4");
   const { tools, owner } = await office({}, { home });
   await owner.verify();
   expect(await tools.send_email({ to: 'a@acme.example' })).toMatchObject({
@@ -118,7 +118,7 @@ test('a damaged ledger stops effects until it verifies again, and reads go on', 
   });
   expect(await tools.get_balance()).toBe('get_balance ran');
 
-  tamper(home, 'UPDATE entries SET text = rtrim(text) WHERE id = 3');
+  tamper(home, 'UPDATE entries SET text = rtrim(text) WHERE id = 4');
   expect((await owner.verify()).ok).toBe(true);
   expect(await tools.send_email({ to: 'a@acme.example' })).toBe('send_email ran');
 });
@@ -129,11 +129,11 @@ describe('somebody who can write the database', () => {
     await owner.approve((await tools.refund({ amount: 1 })).review);
     const { review } = await tools.refund({ amount: 9000 });
     const [answer] = await entriesOf(owner, { types: ['answer'] });
-    const forged = JSON.stringify({ ...answer.entry, review, n: 3 });
+    const forged = JSON.stringify({ ...answer.entry, review, n: 4 });
     tamper(home, (db) =>
       db
         .prepare(
-          'INSERT INTO entries SELECT NULL, chain, 3, ?, generation, mac, ?, NULL, NULL FROM entries WHERE id = ?',
+          'INSERT INTO entries SELECT NULL, chain, 4, ?, generation, mac, ?, NULL, NULL FROM entries WHERE id = ?',
         )
         .run(review, forged, answer.position + 1),
     );

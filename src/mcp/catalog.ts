@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
-import { denial, isAlwaysDenied } from '../policy/decide.ts';
+import { isAlwaysDenied } from '../policy/decide.ts';
+import { denial } from '../policy/decision.ts';
 import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
 import { type Definition, definitionOf, pinDefinitions } from '../runtime/proxies.ts';
 import type { Request } from '../runtime/ruling.ts';

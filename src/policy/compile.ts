@@ -5,10 +5,10 @@ import { contactKey } from '../guards/pseudonyms.ts';
 import type { Guards, Mode } from '../guards/scan.ts';
 import { compileCondition } from './conditions.ts';
 import { higher } from './labels.ts';
+import { compileRights, isPriced, listOf, parseLimit, UNPRICED } from './limits.ts';
 import { matches } from './patterns.ts';
 import {
   type Declaration,
-  type Limit,
   type Origin,
   type Policy,
   type Reference,
@@ -20,15 +20,6 @@ import type { Source } from './source.ts';
 import { parseVoucher } from './vouched.ts';
 
 const MAX_PROBLEMS = 20;
-const MINUTE = 60_000;
-const PERIODS: Readonly<Record<string, Limit['per']>> = {
-  turn: 'turn',
-  conversation: 'conversation',
-  minute: MINUTE,
-  hour: 60 * MINUTE,
-  day: 24 * 60 * MINUTE,
-  week: 7 * 24 * 60 * MINUTE,
-};
 const PHONE = /^[+(\d][\d ().-]{6,}$/;
 const NOWHERE: Origin = { source: { path: '', text: '' }, shelves: [] };
 const VERDICTS = ['allow', 'ask', 'deny'] as const;
@@ -79,11 +70,20 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
         `${where(['rules', index, 'command'])}: \`command\` needs a tool that is declared with \`shell\``,
       );
   }
+  for (const key of ['unattended', 'subagents'] as const) {
+    if (written[key].budget.money && !isPriced({ declarations, expectations: written.scoring }))
+      notes.problems.push(`${where([key, 'budget', 'money'])}: ${UNPRICED}`);
+  }
   if (notes.problems.length > 0) throw badPolicy(notes.problems);
 
   const { agent, user, mode, record, prompt, resources, roots, scope, cage, judges, grounding, ceiling } =
     written;
-  const tool = toolIndex(declarations, rules);
+  const { hierarchy } = written;
+  const tool = toolIndex(
+    declarations,
+    rules,
+    hierarchy.quorums.map((each) => ({ ...each, tools: listOf(each.tools) })),
+  );
   const hasGoverned = [...declarations.values()].some(({ isGoverned }) => isGoverned);
   const data = [...declarations.values()]
     .map(({ labels }) => labels.data)
@@ -95,6 +95,11 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
     ...{ vouched, declarations, rules },
     hasParts: written.instructions !== undefined || written.ingredients.length > 0,
     requiresBadge: written.badge === 'required',
+    terms: { breaker: written.breaker, cap: written.unsigned_cap },
+    unattended: compileRights('unattended', written.unattended),
+    subagents: { ...compileRights('subagents', written.subagents), hasOwnTools: written.subagents.own_tools },
+    supervisors: hierarchy.supervisors,
+    vetoes: hierarchy.vetoes,
     programs: new Map(
       Object.entries(written.commands).map(([name, effect]) => [
         wordsOf(name).join(' '),
@@ -119,10 +124,6 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
     judges,
     tool,
   };
-}
-
-function listOf(value: string | string[] | undefined): string[] {
-  return typeof value === 'string' ? [value] : (value ?? []);
 }
 
 function wordsOf(command: string): string[] {
@@ -152,24 +153,21 @@ function compileGuards({ guards: { except, ...modes }, mode }: PolicyFile): Guar
   };
 }
 
-function parseLimit(owner: string, text: string): Limit {
-  const [count = '', period = ''] = text.replaceAll(' ', '').split('/');
-  return { key: `${owner}/${period}`, count: Number(count), per: PERIODS[period] ?? 'turn', text };
-}
-
 function declare(
   name: string,
   tool: PolicyFile['tools'][string],
   { where, problems, references }: Notes,
 ): Declaration {
-  const [to = [], path = [], [shell] = [], [sql] = []] = (['to', 'path', 'shell', 'sql'] as const).map(
-    (key) =>
-      listOf(tool[key]).map((dotted, index) => {
-        const argument = dotted.replaceAll('[]', '').split('.');
-        const place = where(['tools', name, key, index]);
-        references.push({ where: place, argument, appliesTo: ({ declaredAs }) => declaredAs === name });
-        return argument;
-      }),
+  const named = { ...tool, spends: typeof tool.spends === 'string' ? tool.spends : undefined };
+  const [to = [], path = [], [shell] = [], [sql] = [], [amount] = []] = (
+    ['to', 'path', 'shell', 'sql', 'spends'] as const
+  ).map((key) =>
+    listOf(named[key]).map((dotted, index) => {
+      const argument = dotted.replaceAll('[]', '').split('.');
+      const place = where(['tools', name, key, index]);
+      references.push({ where: place, argument, appliesTo: ({ declaredAs }) => declaredAs === name });
+      return argument;
+    }),
   );
 
   if (tool.when_empty && to.length === 0) {
@@ -193,6 +191,8 @@ function declare(
     whenEmpty: tool.when_empty,
     isGoverned: tool.governed,
     isRetrieval: tool.retrieval,
+    connector: tool.connector,
+    spends: typeof tool.spends === 'number' ? tool.spends : amount,
   };
 }
 

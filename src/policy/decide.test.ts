@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { STANDINGS } from '../formats/entry.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { decide } from './decide.ts';
-import { STANDINGS } from './policy.ts';
 import { keysInMessage } from './vouched.ts';
 
 const TOOLS = {

@@ -1,105 +1,23 @@
-// The one decision. Every way into Surety comes here, and its steps run in the order in which they are written.
-import type { BadgeState } from '../formats/badge.ts';
-import { type DataLabel, EFFECTS, type Effect, type GateClass, type Labels } from '../formats/entry.ts';
+import { EFFECTS, type Effect, type GateClass, STANDINGS } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
-import type { JsonObject } from '../formats/json.ts';
 import { maskText } from '../guards/mask.ts';
 import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';
 import type { Facts } from './conditions.ts';
+import { type Call, type Decision, denial, type State, strictnessOf } from './decision.ts';
 import { type Destination, destinationsIn, linksIn } from './destinations.ts';
 import { higher, joined } from './labels.ts';
 import { isSurely, mayBe, type Part } from './parts.ts';
-import { type Own, plantsCode, reachesOwn, type Touched } from './paths.ts';
-import { type Limit, type Policy, type Rule, STANDINGS, type Standing, type Tool } from './policy.ts';
+import { plantsCode, reachesOwn } from './paths.ts';
+import type { Limit, Policy, Rule, Tool } from './policy.ts';
+import { curbed, haltOf } from './rights.ts';
 import { explain, named, type Row, TABLE } from './table.ts';
-
-/** What the ledger knows when a call is decided. */
-export interface State {
-  readonly labels: Labels;
-  /** What first made the conversation untrusted. */
-  readonly untrustedBy?: string;
-  readonly standing: Standing;
-  /** The agent's badge as the turn began. */
-  readonly badge?: BadgeState;
-  /** Whether the conversation holds an injection that nobody has dismissed. */
-  readonly isSuspect: boolean;
-  /** Whether the owner's message, the application or an approval has vouched for a destination's key. */
-  isVouched(key: string, now: number): boolean;
-  /** Whether a result gave this very URL. */
-  isLink(key: string): boolean;
-  /** How much of a limit has been used. */
-  spent(limit: Limit, now: number): number;
-}
-
-/** One use of a tool, with what the file system says of its arguments. */
-export interface Call {
-  readonly tool: string;
-  readonly args: JsonObject;
-  readonly touched: readonly Touched[];
-  /** What its script or its query does, if it has one. Their paths are among `touched`. */
-  readonly parts?: readonly Part[];
-  readonly own: Own;
-  readonly runsSurety: boolean;
-  /** Whether the tool's definition differs from the one that was pinned. */
-  readonly changed?: boolean;
-  /** Whether a guard that enforces found a secret in its arguments. */
-  readonly hasSecret?: boolean;
-  /** The most sensitive knowledge folder that its paths reach, and a path that reaches a quarantined document. */
-  readonly sensitivity?: DataLabel;
-  readonly quarantined?: string;
-}
-
-/** The step that decided. */
-export type Cause =
-  | Row
-  | 'own-files'
-  | 'unsigned'
-  | 'ceiling'
-  | 'quarantined'
-  | 'deny-rule'
-  | 'limit'
-  | 'scope'
-  | 'confidential'
-  | 'ask-rule'
-  | 'changed-tool'
-  | 'secret'
-  | 'suspect'
-  | 'bad-call'
-  | 'policy-error'
-  // The runtime's, around the decision.
-  | 'injection'
-  | 'changed-context'
-  | 'approved'
-  | 'owner-denied'
-  | 'review-closed'
-  | 'ledger-error';
-
-/** What is to happen to a call, and why. */
-export interface Decision {
-  readonly decision: 'allow' | 'ask' | 'deny';
-  readonly effect: Effect;
-  /** Absent when the call is denied. */
-  readonly class?: GateClass;
-  readonly cause: Cause;
-  readonly reasons: readonly string[];
-  readonly rule?: string;
-  /** The limits that the call counts against if it runs. */
-  readonly limits: readonly Limit[];
-  /** The keys of its destinations that nobody vouched for. */
-  readonly unvouched: readonly string[];
-}
 
 const SUSPECT =
   'this conversation read what looks like a prompt injection, which the owner has not dismissed';
 const MAX_REASONS = 20;
 const MAX_QUOTED = 1000;
 const NONE: readonly never[] = [];
-
-/** A call that must not run. */
-export function denial(effect: Effect, cause: Cause, reason: string, rule?: string): Decision {
-  return { decision: 'deny', effect, cause, reasons: [reason], rule, limits: NONE, unvouched: NONE };
-}
 
 /** Decides a call. It is pure, and never throws: whatever goes wrong is a denial with its cause. */
 export function decide(policy: Policy, state: State, call: Call, now: number): Decision {
@@ -109,7 +27,8 @@ export function decide(policy: Policy, state: State, call: Call, now: number): D
       ownFiles(tool, call) ??
       lookAlike(tool, call) ??
       offLimits(policy, state, tool, call) ??
-      (call.parts ? judgeParts : judge)(policy, state, tool, call, now)
+      haltOf(policy, state, tool.effect, now) ??
+      curbed(state, tool, call, now, (call.parts ? judgeParts : judge)(policy, state, tool, call, now))
     );
   } catch (error) {
     const rule = error instanceof RuleError ? error.rule : undefined;
@@ -175,12 +94,14 @@ function judgeParts(policy: Policy, given: State, tool: Tool, call: Call, now: n
     }),
   };
   const all = (call.parts ?? NONE).map((part) => ({ ...judge(policy, state, tool, call, now, part), part }));
-  const rank = (each: Decision): number => 'ABCD'.indexOf(each.class ?? 'D');
   const byEffect = all.toSorted((a, b) => EFFECTS.indexOf(b.effect) - EFFECTS.indexOf(a.effect));
-  const { part: _, ...first } = byEffect.reduce((most, each) => (rank(each) > rank(most) ? each : most));
+  const { part: _, ...first } = byEffect.reduce((most, each) =>
+    strictnessOf(each) > strictnessOf(most) ? each : most,
+  );
 
   const deciding = all.filter(
-    (each) => rank(each) === rank(first) && (rank(first) > 0 || each.effect === first.effect),
+    (each) =>
+      strictnessOf(each) === strictnessOf(first) && (strictnessOf(first) > 0 || each.effect === first.effect),
   );
   const reasons = deciding.map(
     ({ part, reasons }) => `${named([maskText(part.text.slice(0, MAX_QUOTED))])}: ${reasons.join('; ')}`,
@@ -249,16 +170,27 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
 
   const tabled = TABLE[row][STANDINGS.indexOf(state.standing)] as GateClass;
   const isDoubted = tabled === 'A' && effect !== 'read' && state.isSuspect;
-  const gate = isDoubted ? 'B' : tabled;
+  const usual = isDoubted ? 'B' : tabled;
+  const isRaised = usual === 'B' && state.isTripped;
+  const gate = isRaised ? 'C' : usual;
   const reasons = isDoubted
     ? [SUSPECT]
     : explain(row, { tool, part, state, gate, unvouched, planted, allow, passed: allowing });
+  if (isRaised) reasons.push("the agent's breaker has tripped");
   const used = row === 'allow-rule' ? allow : undefined;
   const limits = used?.limit ? [...policy.limits, used.limit] : policy.limits;
 
   const asking = matched.find(({ verdict }) => verdict === 'ask');
   const leaks = goesOut && call.hasSecret;
-  if (!asking && !call.changed && !leaks) {
+  const isListed = goesOut && destinations.length > 0 && unlisted.length === 0;
+  const waits =
+    state.absence &&
+    gate === 'A' &&
+    effect !== 'read' &&
+    effect !== 'write' &&
+    !(isListed && state.absence === 'inferred');
+  const quorums = tool.quorums.length > 0 ? tool.quorums : undefined;
+  if (!asking && !call.changed && !leaks && !waits && !quorums) {
     const cause = isDoubted ? 'suspect' : row;
     return {
       decision: gate === 'A' ? 'allow' : 'ask',
@@ -273,13 +205,35 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
   }
 
   const holds = [
+    ...tool.quorums.map(
+      ({ threshold, approvers }) => `it needs the votes of ${threshold} of ${named(approvers)}`,
+    ),
+    ...(waits ? ['the owner is absent'] : []),
     ...(asking ? [`the rule \`${asking.id}\` asks about it`] : []),
     ...(call.changed ? ["the tool's definition has changed since it was pinned"] : []),
     ...(leaks ? ['its arguments hold a secret'] : []),
     ...(gate === 'A' ? [] : reasons),
   ];
-  const cause = asking ? 'ask-rule' : call.changed ? 'changed-tool' : 'secret';
-  return { decision: 'ask', effect, class: 'C', cause, reasons: holds, rule: asking?.id, limits, unvouched };
+  const cause = quorums
+    ? 'quorum'
+    : asking
+      ? 'ask-rule'
+      : call.changed
+        ? 'changed-tool'
+        : leaks
+          ? 'secret'
+          : 'absent';
+  return {
+    decision: 'ask',
+    effect,
+    class: 'C',
+    cause,
+    reasons: holds,
+    rule: asking?.id,
+    limits,
+    quorums,
+    unvouched,
+  };
 }
 
 class RuleError extends Error {

@@ -82,7 +82,7 @@ const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|chmod|
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
 const SUBCOMMAND =
-  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage|sign|revoke|pack|unpack|quarantine';
+  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage|sign|revoke|pack|unpack|quarantine|feedback|freeze|reset|away|back|ballot|vote|tally|label';
 const SURETY_CALL = new RegExp(
   String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',

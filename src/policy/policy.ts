@@ -1,5 +1,6 @@
 // A policy, ready to be asked about a tool.
-import { type DataLabel, EFFECTS, type Effect, type Labels } from '../formats/entry.ts';
+import type { Quorum, Terms } from '../formats/codes.ts';
+import { type DataLabel, EFFECTS, type Effect, type Labels, type Standing } from '../formats/entry.ts';
 import type { Guards, Mode } from '../guards/scan.ts';
 import type { Expectations } from '../scoring/scorer.ts';
 import { folded } from './arguments.ts';
@@ -10,19 +11,28 @@ import type { Program } from './shell/programs.ts';
 import type { DataScope } from './sql.ts';
 import type { Voucher } from './vouched.ts';
 
-/** Standings, from the lowest to the highest. */
-export const STANDINGS = ['at-risk', 'watch', 'provisional', 'proven', 'trusted'] as const;
-/** The band that an agent's authority puts it in. */
-export type Standing = (typeof STANDINGS)[number];
-
-/** How often something may happen. */
+/** How much of something there may be. */
 export interface Limit {
   /** What its uses are counted under in the ledger. */
   readonly key: string;
+  /** For money, in millionths. */
   readonly count: number;
-  /** A turn, a conversation, or a sliding window in milliseconds that all of the agent's conversations share. */
-  readonly per: 'turn' | 'conversation' | number;
+  /** The default is calls. */
+  readonly unit?: 'tokens' | 'money';
+  /** A turn, a run, a conversation, or a sliding window in milliseconds that all of the agent's conversations share. */
+  readonly per: 'turn' | 'run' | 'conversation' | number;
   readonly text: string;
+}
+
+/** What a run may do, at most. Rights only ever take away. */
+export interface Rights {
+  /** Whose they are, for reasons. */
+  readonly of: string;
+  readonly autonomy: boolean;
+  readonly isReadOnly: boolean;
+  readonly denied: readonly string[];
+  readonly connectors?: readonly string[];
+  readonly budgets: readonly Limit[];
 }
 
 /** One rule. */
@@ -47,6 +57,9 @@ export interface Declaration {
   readonly whenEmpty?: Effect;
   readonly isGoverned?: boolean;
   readonly isRetrieval?: boolean;
+  readonly connector?: string;
+  /** What a call costs, or the argument that holds its amount. */
+  readonly spends?: number | readonly string[];
   /** The argument that holds a shell script, or SQL. The call's effect is then that of its strictest part. */
   readonly shell?: readonly string[];
   readonly sql?: readonly string[];
@@ -58,6 +71,7 @@ export interface Tool extends Declaration {
   /** The name or pattern under which it is declared, if it is. */
   readonly declaredAs: string | undefined;
   readonly rules: readonly Rule[];
+  readonly quorums: readonly Quorum[];
   /** The arguments that its rules read, by their {@link folded} names. */
   readonly read: ReadonlyMap<string, string>;
 }
@@ -99,6 +113,11 @@ export interface Policy extends Origin {
   readonly hasParts: boolean;
   readonly requiresBadge: boolean;
   readonly ceiling: DataLabel;
+  readonly terms: Omit<Terms, 'badge'>;
+  readonly unattended: Rights;
+  readonly subagents: Rights & { readonly hasOwnTools: boolean };
+  readonly supervisors?: readonly string[];
+  readonly vetoes: readonly string[];
   readonly prompt: DataLabel;
   readonly resources: DataLabel;
   /** The labels of anything that Surety did not see: untrusted, at the highest data label in the policy. */
@@ -134,7 +153,11 @@ const UNDECLARED: Declaration = {
 const MAX_INDEXED_TOOLS = 10_000;
 
 /** Indexes declarations and rules by tool, so that a decision costs the same however long the policy is. */
-export function toolIndex(declarations: Policy['declarations'], rules: readonly Rule[]): Policy['tool'] {
+export function toolIndex(
+  declarations: Policy['declarations'],
+  rules: readonly Rule[],
+  quorums: readonly (Quorum & { tools: readonly string[] })[],
+): Policy['tool'] {
   const index = new Map<string, Tool>();
 
   return (name) => {
@@ -143,14 +166,19 @@ export function toolIndex(declarations: Policy['declarations'], rules: readonly 
 
     const declaredAs = declarations.has(name) ? name : bestPattern(declarations, name);
     const own = rules.filter((rule) => rule.tools.some((pattern) => matches(pattern, name)));
+    const declaration = declarations.get(declaredAs ?? '') ?? UNDECLARED;
     const read = own
-      .flatMap((rule) => rule.when?.reads ?? [])
+      .flatMap<readonly string[]>((rule) => rule.when?.reads ?? [])
+      .concat(typeof declaration.spends === 'object' ? [declaration.spends] : [])
       .map(([first = '']) => [folded(first), first] as const);
     tool = {
-      ...(declarations.get(declaredAs ?? '') ?? UNDECLARED),
+      ...declaration,
       name,
       declaredAs,
       rules: own,
+      quorums: quorums.flatMap(({ tools, ...quorum }) =>
+        tools.some((pattern) => matches(pattern, name)) ? quorum : [],
+      ),
       read: new Map(read),
     };
 

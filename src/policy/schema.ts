@@ -1,12 +1,11 @@
 // The policy file. This one schema gives its type, its checks and its published JSON Schema.
 import * as z from 'zod';
-import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
+import { DATA_LABELS, EFFECTS, STANDINGS } from '../formats/entry.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { MODES } from '../guards/scan.ts';
 import { DIMENSIONS, type Dimension } from '../scoring/judging.ts';
 import { CLASSES } from '../scoring/scorer.ts';
 import { SCORERS } from '../scoring/verdict.ts';
-import { STANDINGS } from './policy.ts';
 import { PRESETS } from './presets.ts';
 
 const MAX_AGENT_BYTES = 100;
@@ -39,6 +38,13 @@ const tool = z.strictObject({
     .boolean()
     .optional()
     .describe('Whether it is a fixed query or flow, as against a free-form one.'),
+  connector: name
+    .optional()
+    .describe('The service that it belongs to. The default is X for `mcp__X__*`, and else `local`.'),
+  spends: z
+    .union([name, z.number().min(0)])
+    .optional()
+    .describe('What a call costs, or the argument that holds its amount.'),
   retrieval: z.boolean().optional().describe('Whether it searches a knowledge base.'),
 });
 
@@ -85,6 +91,35 @@ const guards = z.strictObject({
 });
 
 const names = z.array(name);
+
+const budget = oneOrMany(
+  z.string().regex(/^\d{1,12}(?:\.\d{1,6})? ?\/ ?(?:run|day)$/, {
+    error: 'must be an amount and `run` or `day`, as in `20/run`',
+  }),
+).optional();
+
+/** What a run may do, at most. */
+export const rightsSchema = z.strictObject({
+  autonomy: z.boolean().default(true).describe('With `false`, it can call nothing.'),
+  read_only: z.boolean().default(false),
+  deny: oneOrMany(name).default([]).describe('Tools, or patterns.'),
+  connectors: oneOrMany(name).optional().describe('The only connectors that it may use.'),
+  budget: z.strictObject({ calls: budget, tokens: budget, money: budget }).default({}),
+});
+/** Rights as they are written. */
+export type RightsInput = z.input<typeof rightsSchema>;
+
+const quorum = z
+  .strictObject({ tools: oneOrMany(name), approvers: names.min(1).max(100), threshold: z.int().min(1) })
+  .refine(({ approvers, threshold }) => new Set(approvers).size >= threshold, {
+    error: 'has a `threshold` above the number of its approvers',
+  });
+
+const hierarchy = z.strictObject({
+  supervisors: names.optional().describe('The only agents that may instruct this one.'),
+  vetoes: names.max(100).default([]).describe('The approvers who can veto a held call.'),
+  quorums: z.array(quorum).default([]).describe('The tools whose calls need signed votes.'),
+});
 
 const scope = z.strictObject({
   databases: names.optional(),
@@ -185,6 +220,25 @@ export const policySchema = z
       .enum(DATA_LABELS)
       .default('confidential')
       .describe('The most sensitive data that it may read.'),
+    unsigned_cap: z
+      .enum(['at-risk', 'watch', 'provisional', 'proven'])
+      .default('proven')
+      .describe('Its highest standing while it is not signed.'),
+    breaker: z
+      .enum(['freeze', 'notify'])
+      .default('freeze')
+      .describe('What happens to unattended use once it is `at-risk`.'),
+    unattended: rightsSchema.prefault({}).describe('What it may do when nobody is watching.'),
+    subagents: rightsSchema
+      .extend({
+        own_tools: z
+          .boolean()
+          .default(false)
+          .describe("Whether a tool that this policy leaves out is taken as a sub-agent's declares it."),
+      })
+      .prefault({})
+      .describe('What its sub-agents may do.'),
+    hierarchy: hierarchy.prefault({}),
     prompt: dataLabel.default('private').describe('How sensitive the prompts are.'),
     resources: dataLabel
       .default('private')

@@ -104,7 +104,18 @@ export function checkShape({ value, where }: Source): PolicyFile {
   // A list or a map whose items have all been commented out reads as null.
   const filled = Object.entries(value).filter(
     ([key, item]) =>
-      item !== null || !['tools', 'rules', 'vouched', 'guards', 'commands', 'ingredients'].includes(key),
+      item !== null ||
+      ![
+        'tools',
+        'rules',
+        'vouched',
+        'guards',
+        'commands',
+        'ingredients',
+        'unattended',
+        'subagents',
+        'hierarchy',
+      ].includes(key),
   );
 
   const result = policySchema.safeParse(extended(Object.fromEntries(filled), where), { reportInput: true });

@@ -1,6 +1,6 @@
 // The table of gate classes, and what each of its rows says as a reason.
 import type { GateClass } from '../formats/entry.ts';
-import type { State } from './decide.ts';
+import type { State } from './decision.ts';
 import type { Part } from './parts.ts';
 import type { Rule, Tool } from './policy.ts';
 

@@ -1,4 +1,6 @@
 // What an agent's entries add up to: the state that all of its conversations share.
+import { applyToCareer, type Career, newCareer } from '../authority/career.ts';
+import type { CastVote } from '../authority/quorum.ts';
 import type { ReviewCodes } from '../formats/codes.ts';
 import type { Entry, Labels, Stamp } from '../formats/entry.ts';
 import { firstWhere } from '../formats/sorted.ts';
@@ -9,6 +11,7 @@ import { joined } from '../policy/labels.ts';
 export interface OpenReview {
   readonly opened: ReviewCodes & Stamp & { time: number };
   answer?: { readonly outcome: 'approved' | 'denied'; readonly hash: string; readonly batch: boolean };
+  readonly votes: CastVote[];
   /** When it lapses. An answer moves this. */
   until: number;
 }
@@ -26,11 +29,18 @@ export interface Peer {
   labels: Labels;
 }
 
+/** When a use stops counting, and how much had been used before it and with it. */
+type Use = readonly [until: number, before: number, after: number];
+
 /** An agent's state. */
 export interface Agent {
   readonly reviews: Map<string, OpenReview>;
-  /** For each limit with a window, the times at which its uses stop counting, in order. */
-  readonly spends: Map<string, number[]>;
+  /** For each limit with a window, its uses in order. */
+  readonly spends: Map<string, Use[]>;
+  readonly career: Career;
+  /** When the latest review was opened that then went unanswered for its whole life, and the latest notice of absence. */
+  ignored: number;
+  noticed: number;
   readonly tools: Map<string, Pins>;
   /** By conversation. */
   readonly peers: Map<string, Peer>;
@@ -38,24 +48,32 @@ export interface Agent {
 
 /** What the names of agents' chains start with. */
 export const AGENT_CHAINS = 'agent/';
+/** What the incidents are counted as that tell the owner of the breaker, and of their own absence. */
+export const [BREAKER, ABSENCE] = ['authority/breaker', 'authority/absence'];
 
-/** How many of these ordered times are after `now`. */
-export function countAfter(times: readonly number[], now: number): number {
-  return times.length - firstWhere(times, (time) => time > now);
+/** How much of a limit with a window is in use. */
+export function spentOf({ spends }: Agent, limit: string, now: number): number {
+  const uses = spends.get(limit) ?? [];
+  const first = uses[firstWhere(uses, ([until]) => until > now)];
+  return first ? (uses.at(-1) ?? first)[2] - first[1] : 0;
 }
 
-function spend({ spends }: Agent, limit: string, until: number, now: number): void {
-  const times = spends.get(limit) ?? [];
-  const live = countAfter(times, now);
-  if (live * 2 < times.length) times.splice(0, times.length - live);
+function spend({ spends }: Agent, { limit, until = 0, amount = 1, time }: Entry & { type: 'spend' }): void {
+  const uses = spends.get(limit) ?? [];
+  const lapsed = firstWhere(uses, ([end]) => end > time);
+  if (lapsed * 2 > uses.length) uses.splice(0, lapsed);
+  const [latest = 0, , total = 0] = uses.at(-1) ?? [];
   // A clock that steps back must not unsort the list. The use then counts a little longer.
-  times.push(Math.max(until, times.at(-1) ?? 0));
-  spends.set(limit, times);
+  uses.push([Math.max(until, latest), total, total + amount]);
+  spends.set(limit, uses);
 }
 
 function applyReview(state: Agent, entry: Entry & { review: string }, hash: string): void {
   if (entry.type === 'review') {
-    state.reviews.set(entry.review, { opened: entry, until: entry.until });
+    // One that another connection takes over keeps its votes.
+    const votes = state.reviews.get(entry.review)?.votes ?? [];
+    state.reviews.set(entry.review, { opened: entry, until: entry.until, votes });
+    if (entry.found?.[ABSENCE]) state.noticed = entry.time;
     return;
   }
 
@@ -66,7 +84,11 @@ function applyReview(state: Agent, entry: Entry & { review: string }, hash: stri
     review.answer = { outcome: entry.outcome, hash, batch: entry.batch === true };
     review.until = entry.until;
     if (definition && entry.outcome === 'approved') state.tools.get(tool)?.accepted.add(definition);
+  } else if (entry.type === 'vote') {
+    review.votes.push({ approver: entry.approver, key: entry.key, outcome: entry.outcome });
   } else {
+    if (!review.answer && entry.time >= review.until)
+      state.ignored = Math.max(state.ignored, review.opened.time);
     state.reviews.delete(entry.review);
   }
 }
@@ -75,11 +97,17 @@ function apply(state: Agent, entry: Entry, hash: string): void {
   switch (entry.type) {
     case 'review':
     case 'answer':
+    case 'vote':
     case 'settle':
       applyReview(state, entry, hash);
       break;
     case 'spend':
-      spend(state, entry.limit, entry.until, entry.time);
+      spend(state, entry);
+      break;
+    case 'evidence':
+    case 'terms':
+    case 'control':
+      applyToCareer(state.career, entry);
       break;
     case 'tool': {
       const accepted = state.tools.get(entry.tool)?.accepted ?? new Set([entry.definition]);
@@ -99,11 +127,14 @@ function apply(state: Agent, entry: Entry, hash: string): void {
 }
 
 const fold: Fold<Agent> = {
-  version: 1,
+  version: 2,
   anchored: true,
   start: () => ({
     reviews: new Map(),
     spends: new Map(),
+    career: newCareer(),
+    ignored: 0,
+    noticed: 0,
     tools: new Map(),
     peers: new Map(),
   }),

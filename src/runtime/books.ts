@@ -14,6 +14,7 @@ export interface Books {
   readonly vault?: Vault;
   /** See `Ledger.step`. */
   step<T>(chains: readonly Chain[], plan: (page: Page) => T, sure?: Chain): Promise<T>;
+  now(): number;
   /** A keyed hash. */
   hash(text: string): string;
   /** Random bytes, in hex. */
@@ -32,6 +33,7 @@ export function booksOf(ledger: Ledger): Books {
   return {
     vault,
     step: (chains, plan, sure) => ledger.step(chains, plan, sure),
+    now: () => vault.sources.now(),
     hash: vault.keyring.hash,
     random: (bytes) => vault.sources.random(bytes),
     body: bodyOf,
@@ -61,10 +63,12 @@ export function scratchBooks(now = systemSources.now()): Books {
     hold() {},
     release() {},
     sync() {},
+    after() {},
   };
 
   return {
     step: async (_, plan) => plan(page),
+    now: () => now,
     hash: (text) => text,
     random: systemSources.random,
     body: () => '',

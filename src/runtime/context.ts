@@ -5,7 +5,7 @@ import { ReadableStream } from 'node:stream/web';
 import type { Tokens } from '../formats/entry.ts';
 import { demand } from '../formats/errors.ts';
 import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';
-import { denial } from '../policy/decide.ts';
+import { denial } from '../policy/decision.ts';
 import { type Answer, screenAnswer, screenStream } from './answer.ts';
 import { codeOf } from './body.ts';
 import { type ReadOptions, readDocument } from './documents.ts';
@@ -89,6 +89,7 @@ export class Context {
           [input, output].every((count) => Number.isSafeInteger(count) && count >= 0),
           '`input` and `output` must be counts of tokens',
         );
+        this.turn.run.used({ input, output });
         this.#tokens = {
           input: input + (this.#tokens?.input ?? 0),
           output: output + (this.#tokens?.output ?? 0),

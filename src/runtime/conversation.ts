@@ -53,6 +53,12 @@ function label(state: Conversation, labels: Labels, source: string): void {
   state.labels = joined(state.labels, labels);
 }
 
+function count(state: Conversation, { agent, turn = '' }: Entry, limit: string, amount: number): void {
+  const key = countKey(agent, limit);
+  for (const counts of [state.counts, state.turns.get(turn)?.counts])
+    counts?.set(key, (counts.get(key) ?? 0) + amount);
+}
+
 function apply(state: Conversation, entry: Entry): void {
   const { turn = '' } = entry;
   state.length = entry.n + 1;
@@ -89,11 +95,10 @@ function apply(state: Conversation, entry: Entry): void {
           isHeld: entry.decision === 'ask' && entry.mode !== 'observe',
         });
       }
-      for (const limit of entry.counted ?? []) {
-        const key = countKey(entry.agent, limit);
-        for (const counts of [state.counts, state.turns.get(turn)?.counts])
-          counts?.set(key, (counts.get(key) ?? 0) + 1);
-      }
+      for (const limit of entry.counted ?? []) count(state, entry, limit, 1);
+      break;
+    case 'spend':
+      count(state, entry, entry.limit, entry.amount ?? 1);
       break;
     case 'result':
       if (entry.id && !state.calls.get(entry.id)?.review) state.calls.delete(entry.id);

@@ -2,11 +2,10 @@
 import { DATA_LABELS, type DataLabel, type Ranking } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { KINDS } from '../guards/finding.ts';
-import { digestOf, fits } from '../guards/pins.ts';
 import { acts, countsOf } from '../guards/scan.ts';
 import { mapTexts } from '../guards/values.ts';
 import { wrapUntrusted } from '../guards/wrapper.ts';
-import { isUnder } from '../policy/vouched.ts';
+import { judgeOf, type Locations, type Trust } from '../policy/registry.ts';
 import { dismissals, type Report, record } from './incidents.ts';
 import { type Admission, admit } from './knowledge.ts';
 import { concealer, rewriteOf } from './pseudonyms.ts';
@@ -32,16 +31,8 @@ export interface ReadOptions {
   readonly data?: DataLabel;
 }
 
-const TRUST = ['low', 'medium', 'high'] as const;
-/** `high` leaves a conversation trusted, `medium` does not, and `low` is also always wrapped as untrusted data. */
-export type Trust = (typeof TRUST)[number];
-
 /** Which documents a retriever may give. */
-export interface Registry<Found> {
-  /** Locations, each of which covers what is below it. The narrowest decides. */
-  readonly sources?: Readonly<Record<string, Trust>>;
-  /** By location, the SHA-256 in hex that a document's text must have. That registers it, as `medium` by default. */
-  readonly hashes?: Readonly<Record<string, string>>;
+export interface Registry<Found> extends Locations {
   /** What happens to a document that is not registered, or has changed. The default is `raise`. */
   readonly untrusted?: 'raise' | 'quarantine' | 'log';
   readonly data?: DataLabel;
@@ -118,52 +109,16 @@ async function pass<T>(
   return (await concealer(turn, { source })?.(rewriteOf(wrapped))) ?? wrapped;
 }
 
-function locate(location: string): URL | undefined {
-  return URL.parse(location, 'file:///relative/') ?? undefined;
-}
-
 /** Checks a registry, and gives what takes a retriever's documents through it. */
 export function registryOf<Found>(
   registry: Registry<Found>,
 ): (turn: Turn, found: readonly Found[], query: unknown) => Promise<Found[]> {
-  const {
-    sources = {},
-    hashes = {},
-    untrusted = 'raise',
-    data,
-    describe = (found) => found as Document,
-  } = registry;
+  const { untrusted = 'raise', data, describe = (found) => found as Document } = registry;
   demand(['raise', 'quarantine', 'log'].includes(untrusted), '`untrusted` must be raise, quarantine or log');
 
   checkLabel(data);
 
-  const bases = Object.entries(sources).map(([location, trust]) => {
-    const base = locate(location);
-    demand(
-      base !== undefined && TRUST.includes(trust),
-      `\`${location}\` must be a URL or a path, with the trust high, medium or low`,
-    );
-    return { base, trust };
-  });
-  bases.sort((a, b) => b.base.href.length - a.base.href.length);
-  const pins = new Map(
-    Object.entries(hashes).map(([location, digest]) => [
-      locate(location)?.href ?? location,
-      [digest.toLowerCase()],
-    ]),
-  );
-
-  function judge({ source, text }: Document, { provenance }: Admission): Trust | 'unregistered' | 'changed' {
-    const url = locate(source);
-    if (!url) return 'unregistered';
-    url.hash = '';
-    const isPinned = pins.has(url.href);
-    if (isPinned && !fits(pins, url.href, digestOf(text))) return 'changed';
-    const covering = bases.find(
-      ({ base }) => base.protocol === url.protocol && base.host === url.host && isUnder(url, base),
-    );
-    return covering?.trust ?? (isPinned || provenance ? 'medium' : 'unregistered');
-  }
+  const judge = judgeOf(registry);
 
   return async (turn, found, query) => {
     demand(Array.isArray(found), 'a retriever must give a list of documents');
@@ -175,7 +130,7 @@ export function registryOf<Found>(
       const { source, text } = document;
       const admission = await admit(turn, source, data);
       if (admission.barred) continue;
-      const verdict = judge(document, admission);
+      const verdict = judge(source, text, admission.provenance !== undefined);
       if (verdict !== 'unregistered' && verdict !== 'changed') {
         passed.push({ each, document, trust: verdict, admission });
         continue;

@@ -1,10 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { shelved } from '../catalog/shelves.ts';
+import type { BadgeState } from '../formats/badge.ts';
 import { messageOf } from '../formats/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
 import type { Guards } from '../guards/scan.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { type Call, type Decision, denial, ownFiles } from '../policy/decide.ts';
+import { ownFiles } from '../policy/decide.ts';
+import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, chainOfAgent } from './agent.ts';
 import type { Books } from './books.ts';
@@ -12,7 +14,8 @@ import { Composition } from './composition.ts';
 import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
 import type { Places } from './places.ts';
-import type { Request } from './ruling.ts';
+import type { Request, Superior } from './ruling.ts';
+import { isUnattendedHere, type Level } from './run.ts';
 import { screenArguments } from './screening.ts';
 import type { Verdicts } from './verdicts.ts';
 
@@ -23,6 +26,8 @@ export interface Extras {
   readonly verdicts?: Verdicts;
   /** Looks for sources for one sentence of an answer, before that is marked. */
   readonly retriever?: (query: string) => unknown;
+  /** Whether nobody watches any of its runs. `SURETY_UNATTENDED` says so too. */
+  readonly unattended?: boolean;
 }
 
 const POLL_MS = 50;
@@ -35,10 +40,19 @@ export class Gate {
   readonly agent: Chain<Agent>;
   readonly guards: Guards;
   readonly composition: Composition;
+  readonly isUnattended: boolean;
+  /** What this process has put on record, so that a turn need not look again. */
+  readonly noted: { badge?: BadgeState; sign: number } = { sign: Number.NEGATIVE_INFINITY };
   readonly verdicts: Extras['verdicts'];
   readonly retriever: Extras['retriever'];
 
-  constructor(policy: Policy, books: Books, places: Places, { detectors, verdicts, retriever }: Extras = {}) {
+  constructor(
+    policy: Policy,
+    books: Books,
+    places: Places,
+    { detectors, verdicts, retriever, unattended }: Extras = {},
+  ) {
+    this.isUnattended = unattended === true || isUnattendedHere();
     this.verdicts = verdicts;
     this.retriever = retriever;
     this.policy = policy;
@@ -72,6 +86,21 @@ export class Gate {
       stored: this.books.body(call.args),
       ...particulars,
     };
+  }
+
+  /** One of its calls, as an agent that it works for would make it. */
+  callUnder({ gate, scope }: Level, { call }: Request): Superior {
+    if (gate === this) return { scope, call };
+    const { policy } = scope;
+    const theirs = policy.tool(call.tool);
+    if (theirs.declaredAs === undefined && policy.subagents.hasOwnTools) {
+      const tool = { ...this.policy.tool(call.tool), rules: theirs.rules, quorums: theirs.quorums };
+      // Only the agent above knows its own files.
+      const { fault } = gate.prepareTrespass(call.tool, call.args) ?? {};
+      return { scope: { ...scope, policy: { ...policy, tool: () => tool } }, call, fault };
+    }
+    const prepared = gate.prepare(call.tool, call.args);
+    return { scope, call: prepared.call, fault: prepared.fault };
   }
 
   /** Prepares something that is no tool call, but only if it reaches Surety's own files and so must be denied. */

@@ -1,4 +1,6 @@
 // The owner's side of scoring: each agent's health, one turn's verdict, and the queue of turns to label.
+
+import { evidenceOfLabel } from '../authority/evidence.ts';
 import type { Tokens } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { Json } from '../formats/json.ts';
@@ -9,10 +11,13 @@ import { calibrationOf, consensusOf, DIMENSIONS, type Dimension, exhibitOf } fro
 import { type Health, healthOf, type TrackRecord } from '../scoring/record.ts';
 import type { Mutable, Trace } from '../scoring/trace.ts';
 import type { Score } from '../scoring/verdict.ts';
+import { chainOfAgent } from './agent.ts';
 import { findTurn } from './history.ts';
 import { stampOf } from './holding.ts';
+import { noteSign, presence } from './presence.ts';
 import { readTrace, startOf } from './traces.ts';
 import { chainOfRecord, RECORD_CHAINS } from './verdicts.ts';
+import { weigh } from './weighing.ts';
 
 /** A turn with its grades. */
 export interface Grades {
@@ -120,12 +125,20 @@ export async function label(
 ): Promise<void> {
   demand(outcome === 'pass' || outcome === 'fail', 'a label is `pass` or `fail`');
   const { start, turn, chain } = await located(ledger, id);
-  await ledger.step([chain], (page) => {
+  const subject = {
+    books: ledger.vault.sources,
+    stamp: stampOf(start.entry),
+    agent: chainOfAgent(start.entry.agent ?? ''),
+  };
+  await ledger.step([chain, subject.agent, presence], (page) => {
     if (!Object.hasOwn(page.state(chain).unlabelled.get(turn) ?? {}, dimension))
       throw new SuretyError('not-found', `turn ${turn} does not wait for a label on \`${dimension}\``, {
         help: '`surety label` shows one that does.',
       });
     page.append(chain, stampOf(start.entry), { type: 'label', dimension, outcome });
+    noteSign(page);
+    if (start.entry.type === 'turn' && !start.entry.imported)
+      weigh(page, subject, evidenceOfLabel(dimension, outcome));
     page.sync();
   });
 }

@@ -1,9 +1,11 @@
 // A decision meets the agent's reviews: it uses an approval, runs into a denial, or is held.
+import { shortfalls } from '../authority/quorum.ts';
+import type { ReviewCodes, Voting } from '../formats/codes.ts';
 import type { Closing, Stamp } from '../formats/entry.ts';
 import { canonicalJson, type Json } from '../formats/json.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { type Call, type Decision, denial } from '../policy/decide.ts';
+import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Agent, OpenReview } from './agent.ts';
 import { codeOf } from './body.ts';
 import type { Desk } from './scope.ts';
@@ -27,6 +29,8 @@ export interface HeldCall {
   readonly toolCallId?: string;
   /** The tool's new definition, if it has changed. */
   readonly definition?: Json;
+  /** Whether its run was unattended, as it still is when the call is resumed. */
+  readonly unattended?: true;
 }
 
 /** What the caller knows of a call beyond its arguments. */
@@ -43,6 +47,8 @@ export interface Particulars {
   readonly exact?: string;
   /** The definition that the server last gave for the tool. */
   readonly definition?: { readonly digest: string; readonly value?: Json };
+  readonly voting?: Voting;
+  readonly unattended?: boolean;
 }
 
 /** A decision, with the review that bears on it and the hash of that review's answer. */
@@ -102,7 +108,7 @@ export function consult(
   }
 
   const isOurs = given.review !== undefined || open?.opened.conversation === desk.stamp.conversation;
-  const answered = open && byAnswer(page, desk, open, call, decision);
+  const answered = open && byAnswer(page, desk, open, call, decision, given.voting);
   if (answered) return answered;
 
   if (decision.decision === 'allow') {
@@ -112,7 +118,10 @@ export function consult(
   }
 
   const definition = call.changed ? given.definition : undefined;
-  const isSame = open?.opened.class === decision.class && open?.opened.definition === definition?.digest;
+  const isSame =
+    open?.opened.class === decision.class &&
+    open?.opened.definition === definition?.digest &&
+    canonicalJson(open?.opened.voting ?? null) === canonicalJson(given.voting ?? null);
   if (open && !open.answer && isSame) {
     if (!isOurs) takeOver(page, desk, open);
     return { decision, review: open.opened.review };
@@ -126,15 +135,14 @@ export function consult(
     reasons,
     unvouched,
     toolCallId: given.hostId,
+    definition: definition?.value,
+    unattended: given.unattended || undefined,
   };
-  return hold(
-    page,
-    desk,
-    decision,
-    { ...held, definition: definition?.value },
+  return hold(page, desk, decision, held, {
     fingerprint,
-    definition?.digest,
-  );
+    definition: definition?.digest,
+    voting: given.voting,
+  });
 }
 
 /**
@@ -155,7 +163,7 @@ function reviewOf(page: Page, desk: Desk, fingerprint: string, id?: string): Ope
 
 /** Opens a pending review again, under its own id, for the connection that now asks. */
 function takeOver(page: Page, { agent, stamp }: Desk, { opened }: OpenReview): void {
-  const { type, review, kind, tool, fingerprint, blind, definition, until } = opened;
+  const { type, review, kind, tool, fingerprint, blind, definition, untrusted, voting, until } = opened;
   page.append(agent, stamp, {
     type,
     review,
@@ -165,6 +173,8 @@ function takeOver(page: Page, { agent, stamp }: Desk, { opened }: OpenReview): v
     fingerprint,
     blind,
     definition,
+    untrusted,
+    voting,
     until,
   });
 }
@@ -175,6 +185,7 @@ function byAnswer(
   open: OpenReview,
   call: Call,
   decision: Decision,
+  voting: Voting | undefined,
 ): Reviewed | undefined {
   if (!open.answer) return undefined;
   const cited = { review: open.opened.review, answer: open.answer.hash };
@@ -184,10 +195,17 @@ function byAnswer(
 
   // Nobody looked at this call on its own, or at the tool as it now is.
   if (call.changed || (open.answer.batch && decision.class === 'C')) return undefined;
+  // The policy may have come to need more votes since.
+  if (voting && shortfalls(voting, open.votes).length > 0) return undefined;
   settle(page, desk.agent, open, 'used');
   page.sync();
   return {
-    decision: { ...decision, decision: 'allow', cause: 'approved', reasons: ['the owner approved it'] },
+    decision: {
+      ...decision,
+      decision: 'allow',
+      cause: 'approved',
+      reasons: [voting?.quorums.length ? 'its quorum approved it' : 'the owner approved it'],
+    },
     ...cited,
   };
 }
@@ -197,8 +215,7 @@ function hold(
   desk: Desk,
   decision: Decision,
   held: HeldCall,
-  fingerprint: string,
-  definition?: string,
+  codes: Pick<ReviewCodes, 'fingerprint' | 'definition' | 'voting'>,
 ): Reviewed {
   expire(page, desk.agent);
   if (!makeRoom(page, desk.agent)) {
@@ -214,9 +231,9 @@ function hold(
     kind: 'call',
     tool: codeOf(held.tool),
     class: decision.class === 'B' ? 'B' : 'C',
-    fingerprint,
+    ...codes,
     blind: desk.blind || undefined,
-    definition,
+    untrusted: page.state(desk.conversation).labels.untrusted || undefined,
     until: page.now + REVIEW_LIFETIME,
   });
   page.hold(review, JSON.stringify(held));

@@ -1,16 +1,26 @@
 // What an owner does with a home. No governed tool should ever be handed one of these.
 import { Catalog } from '../catalog/catalog.ts';
+import { type CallBallot, signVote } from '../formats/ballot.ts';
 import { type Checkpoint, openCheckpoint } from '../formats/checkpoint.ts';
 import type { Erasure, Role } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { PublicKey } from '../formats/keys.ts';
 import { eraseBodies } from '../ledger/erase.ts';
-import { type Pin, pinKeys, pinnedKeys, rotateKey } from '../ledger/keys.ts';
+import { homeChain, type Pin, pinKeys, pinsIn, rotateKey } from '../ledger/keys.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { issueReceipt } from '../ledger/receipts.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { type Trust, type Verification, verifyLedger } from '../ledger/verify.ts';
 import type { Health } from '../scoring/record.ts';
+import {
+  control,
+  demandAgent,
+  type Feedback,
+  type FeedbackOptions,
+  feedback,
+  setPresence,
+} from './controls.ts';
+import { type AgentReport, reportOn } from './explaining.ts';
 import {
   type Calibration,
   calibrations,
@@ -30,6 +40,7 @@ import {
   pendingReviews,
   type Review,
 } from './reviews.ts';
+import { ballotOf, type Tally, tally } from './votes.ts';
 
 /** Opens a home as its owner, and makes it on first use. */
 export async function openHome(options: HomeOptions = {}): Promise<Home> {
@@ -90,6 +101,52 @@ export class Home {
     return roster(this.#ledger);
   }
 
+  /** An agent's authority and standing, with their causes. */
+  agent(name: string): Promise<AgentReport> {
+    return reportOn(this.#ledger, name);
+  }
+
+  /** Records, as a person's word, how something that an agent did turned out. */
+  async feedback(agent: string, outcome: Feedback, options: FeedbackOptions = {}): Promise<AgentReport> {
+    await demandAgent(this.#ledger, agent);
+    return feedback(this.#ledger, agent, outcome, { ...options, by: 'person' });
+  }
+
+  /** Stops an agent's effects, in every process, from its next call. */
+  freeze(agent: string, { undo = false } = {}): Promise<AgentReport> {
+    return control(this.#ledger, agent, undo ? 'unfrozen' : 'frozen');
+  }
+
+  /** Resets an agent's breaker, which makes it `provisional`. */
+  reset(agent: string): Promise<AgentReport> {
+    return control(this.#ledger, agent, 'reset');
+  }
+
+  /** Until {@link back}, only reads and reversible writes go on, and nothing rises. Held calls expire. */
+  away(): ReturnType<typeof setPresence> {
+    return setPresence(this.#ledger, 'away');
+  }
+
+  back(): ReturnType<typeof setPresence> {
+    return setPresence(this.#ledger, 'back');
+  }
+
+  /** A held call, for its approvers to vote on. */
+  ballot(id: string): Promise<CallBallot> {
+    return ballotOf(this.#ledger, id);
+  }
+
+  /** Signs a vote on another home's ballot, with this home's key. */
+  vote(ballot: CallBallot, { against = false } = {}): string {
+    this.#ledger.vault.reloadKeys();
+    return signVote(ballot, against ? 'against' : 'for', this.#ledger.vault.keyring.signer);
+  }
+
+  /** Counts a signed vote. It throws on one that does not count. */
+  tally(vote: string): Promise<Tally> {
+    return tally(this.#ledger, vote);
+  }
+
   /** A turn's trace and grades. The default is the latest turn. To `reveal` its judges' takes it out of the queue for labels. */
   verdict(id?: string, { reveal = false } = {}): Promise<Grades> {
     return gradesOf(this.#ledger, id, reveal);
@@ -140,12 +197,12 @@ export class Home {
 
   /** Other people's keys that this home trusts. */
   pins(): Promise<Pin[]> {
-    return pinnedKeys(this.#ledger);
+    return this.#ledger.step([homeChain], pinsIn);
   }
 
   /** Sets the roles of other people's keys. No roles unpins them. */
-  pin(keys: readonly PublicKey[], roles: readonly Role[]): Promise<void> {
-    return pinKeys(this.#ledger, keys, roles);
+  pin(keys: readonly PublicKey[], roles: readonly Role[], name?: string): Promise<void> {
+    return pinKeys(this.#ledger, keys, roles, name);
   }
 
   /** Replaces the signing key, and gives the new public key. */

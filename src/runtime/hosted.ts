@@ -5,14 +5,14 @@ import { digestOf } from '../guards/pins.ts';
 import { AnswerStream, screenAnswer } from './answer.ts';
 import { type GovernOptions, prepareCall, runCall } from './calling.ts';
 import type { Context } from './context.ts';
-import { dismissals } from './incidents.ts';
 import { type Prompt, recordHistory } from './opening.ts';
-import { isRefusal, RefusalError } from './refusal.ts';
+import type { RunOptions } from './options.ts';
+import { isRefusal, Refusal, RefusalError } from './refusal.ts';
 import { type Request, rule, wouldHold } from './ruling.ts';
 import { hashOf, vouch } from './scope.ts';
 
 /** How a framework's run is governed. */
-export interface HostOptions extends Omit<Prompt, 'message'>, Pick<GovernOptions, 'wait'> {
+export interface HostOptions extends Omit<Prompt, 'message'>, RunOptions, Pick<GovernOptions, 'wait'> {
   /** The conversation to go on with, in any process. Your server chooses it. The default is a new one. */
   readonly conversation?: string;
   /** Pauses the run at a held call, in the framework's own way. The default is to tell the model that it was held. */
@@ -111,6 +111,8 @@ export class HostedTurn {
       await this.#begin(own.length > 0 ? texts.join('\n') : undefined);
 
       const { turn } = this.#context;
+      const halt = isFirst ? undefined : await turn.run.halt();
+      if (halt) throw new RefusalError(new Refusal(undefined, halt));
       if (texts.length < own.length)
         await turn.input('an attachment', { untrusted: true, data: turn.gate.policy.prompt });
       for (const piece of own) this.#note(piece);
@@ -164,6 +166,7 @@ export class HostedTurn {
   replied(pieces: readonly Piece[], { input = 0, output = 0 }: Partial<Tokens> = {}): Promise<void> {
     this.#tokens.input += input;
     this.#tokens.output += output;
+    this.#context.turn.run.used({ input, output });
     for (const piece of pieces) this.#note(piece);
     return this.#begun ? this.#host.using(() => this.#write()) : Promise.resolve();
   }
@@ -182,9 +185,8 @@ export class HostedTurn {
       const { turn } = this.#context;
       await this.#before(call);
       const { request } = await prepareCall(turn, this.#request(call));
-      const ruling = await turn.step(
-        (page, scope) => (wouldHold(page, scope, request) ? rule(page, scope, request, false) : undefined),
-        [turn.gate.agent, dismissals, ...request.files.chains],
+      const ruling = await turn.deciding(request, (page, scope, whole) =>
+        wouldHold(page, scope, whole) ? rule(page, scope, whole, false) : undefined,
       );
       return ruling?.decision.decision === 'ask';
     });

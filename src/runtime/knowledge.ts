@@ -1,6 +1,6 @@
 // What an agent may read of its knowledge folders, and what its receipts say of them.
 import { existsSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isQuarantined, shelfOf } from '../catalog/shelves.ts';
 import { UNREAD } from '../formats/badge.ts';
@@ -22,21 +22,27 @@ export interface Admission {
 }
 
 /** The files that a source may name: from here, or from a knowledge folder, and with or without a chunk's `#` mark. */
-function placesOf(shelves: readonly Shelf[], source: string): { shelf: Shelf; path: string }[] {
+function placesOf(
+  shelves: readonly Shelf[],
+  source: string,
+): { shelf: Shelf; path: string; isThere: boolean }[] {
   if (shelves.length === 0 || source.includes('\0')) return [];
   const url = URL.parse(source);
   const written =
     url?.protocol === 'file:' && !url.host ? [fileURLToPath(url)] : [source, source.replace(/[#?].*/s, '')];
-  const paths = ['.', ...shelves.map(({ root }) => root)].flatMap((from) =>
-    written.map((path) => resolve(from, path)),
+  // A document may have been moved or deleted, and still be in the index. Its own path still says where it was.
+  const starts = [
+    ...(url && url.protocol !== 'file:' && !isAbsolute(source) ? [] : ['.']),
+    ...shelves.map(({ root }) => root),
+  ];
+  return starts.flatMap((from) =>
+    written.flatMap((each) => {
+      const path = follow(resolve(from, each));
+      const shelf = shelfOf(shelves, path);
+      const isThere = existsSync(path);
+      return shelf && (isThere || from === '.' || isQuarantined(shelf, path)) ? { shelf, path, isThere } : [];
+    }),
   );
-
-  return [...new Set(paths)].flatMap((each) => {
-    const path = follow(each);
-    const shelf = shelfOf(shelves, path);
-    // A quarantined document may have been deleted since, and still be in the index.
-    return shelf && (existsSync(path) || isQuarantined(shelf, path)) ? { shelf, path } : [];
-  });
 }
 
 /** Judges a document by its source, and records it if it is barred. Where a name fits several files, the strictest counts. */
@@ -45,7 +51,7 @@ export async function admit(turn: Turn, source: string, given?: DataLabel): Prom
   const places = placesOf(policy.shelves, source);
   const data = places
     .map(({ shelf }) => shelf.sensitivity)
-    .reduce(higher, given ?? (places.length > 0 ? 'public' : 'private'));
+    .reduce(higher, given ?? (places.some(({ isThere }) => isThere) ? 'public' : 'private'));
   const isAbove = higher(policy.ceiling, data) !== policy.ceiling;
   const why = places.some(({ shelf, path }) => isQuarantined(shelf, path))
     ? 'quarantined'
@@ -64,7 +70,7 @@ export async function admit(turn: Turn, source: string, given?: DataLabel): Prom
       action,
     });
   }
-  const root = places[0]?.shelf.root;
+  const root = places.find(({ isThere }) => isThere)?.shelf.root;
   const known =
     root &&
     ((await composition.latest()).knowledge.get(root) ?? ({ digest: UNREAD, badge: 'unsigned' } as const));

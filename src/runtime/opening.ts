@@ -1,12 +1,16 @@
 // The first entries of a turn: its prompt, what that was screened as, and what it vouches for.
+
+import type { BadgeState } from '../formats/badge.ts';
 import type { Integrity } from '../formats/codes.ts';
 import type { Labels } from '../formats/entry.ts';
-import { isObject } from '../formats/json.ts';
+import { canonicalJson, isObject } from '../formats/json.ts';
 import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import { joined } from '../policy/labels.ts';
 import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { contactsIn } from './audience.ts';
+import type { Gate } from './gate.ts';
+import { noteSign, presence, SIGN_EVERY } from './presence.ts';
 import { Refusal } from './refusal.ts';
 import { inherit, type Scope, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening } from './screening.ts';
@@ -35,6 +39,25 @@ export interface Opening extends Prompt {
 
 const HISTORY = 'earlier messages';
 
+/** Puts on record what an agent runs under, and that its owner has spoken, unless this process has done so lately. */
+export async function recordTerms(
+  { books, agent, policy, noted }: Gate,
+  { stamp }: Scope,
+  badge: BadgeState,
+  hasOwnerSpoken: boolean,
+): Promise<void> {
+  const isSign = hasOwnerSpoken && books.now() - noted.sign >= SIGN_EVERY;
+  if (noted.badge === badge && !isSign) return;
+  const terms = { badge, ...policy.terms };
+  const seen = await books.step([agent, presence], (page) => {
+    if (canonicalJson(page.state(agent).career.terms ?? null) !== canonicalJson(terms))
+      page.append(agent, { agent: stamp.agent, mode: stamp.mode }, { type: 'terms', ...terms });
+    if (isSign) noteSign(page, SIGN_EVERY);
+    return page.state(presence).seen;
+  });
+  Object.assign(noted, { badge, sign: seen });
+}
+
 /** Records the start of a turn. */
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
   const { message = '', user, vouch: vouched = [], body, screening, integrity, parent } = opening;
@@ -43,7 +66,13 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
   page.append(
     scope.conversation,
     scope.stamp,
-    { type: 'turn', labels, parent: parent?.turn, ...integrity },
+    {
+      type: 'turn',
+      labels,
+      parent: parent?.turn,
+      unattended: scope.run.isUnattended || undefined,
+      ...integrity,
+    },
     body,
   );
 

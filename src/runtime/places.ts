@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { JsonObject } from '../formats/json.ts';
 import { valuesAt } from '../policy/arguments.ts';
-import type { Call } from '../policy/decide.ts';
+import type { Call } from '../policy/decision.ts';
 import { mayBe, type Part } from '../policy/parts.ts';
 import {
   AGENT_SETTINGS,

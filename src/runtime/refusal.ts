@@ -1,5 +1,5 @@
 import { SuretyError } from '../formats/errors.ts';
-import type { Cause, Decision } from '../policy/decide.ts';
+import type { Cause, Decision } from '../policy/decision.ts';
 
 /** Where a call was recorded. */
 export interface Recorded {

@@ -2,7 +2,7 @@
 import { SuretyError } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { homeFolder } from '../ledger/vault.ts';
-import { denial } from '../policy/decide.ts';
+import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import { scratchBooks } from './books.ts';
 import { Gate } from './gate.ts';

@@ -1,4 +1,6 @@
 // The owner's side of a review.
+import type { CastVote } from '../authority/quorum.ts';
+import type { Voting } from '../formats/codes.ts';
 import { type Closing, type Entry, type Erasure, erases } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { Json } from '../formats/json.ts';
@@ -9,7 +11,9 @@ import { chainOfConversation } from './conversation.ts';
 import { expire, type HeldCall, HOUR, REVIEW_LIFETIME, settle, stampOf } from './holding.ts';
 import { findById } from './ids.ts';
 import { dismissals } from './incidents.ts';
+import { noteSign, presence } from './presence.ts';
 import { vouch } from './scope.ts';
+import { weigh } from './weighing.ts';
 
 /** Where a review stands. */
 export type ReviewStatus = 'pending' | 'approved' | 'denied' | Closing;
@@ -41,6 +45,10 @@ export interface Review {
   readonly toolCallId?: string;
   /** The tool's changed definition, which approving accepts. */
   readonly definition?: Json;
+  /** Who has a say in a call, and how they have voted. */
+  readonly voting?: Voting;
+  readonly votes?: readonly Omit<CastVote, 'key'>[];
+  readonly unattended?: true;
   /** A parked text's original, until it is upheld or taken. */
   readonly text?: string;
 }
@@ -58,7 +66,7 @@ const KINDS: readonly Review['kind'][] = ['call', 'text', 'incident'];
 
 async function describe(
   ledger: Ledger,
-  { opened, until }: OpenReview,
+  { opened, until, votes }: OpenReview,
   status: ReviewStatus,
 ): Promise<Review> {
   const { review: id, kind, tool, channel, found, agent = '', conversation = '', turn = '' } = opened;
@@ -76,6 +84,8 @@ async function describe(
     agent,
     conversation,
     turn,
+    voting: opened.voting,
+    votes: opened.voting && votes.map(({ approver, outcome }) => ({ approver, outcome })),
     ...times,
     ...held,
   };
@@ -116,7 +126,11 @@ export async function findReview(ledger: Ledger, id: string): Promise<Review> {
     if (status !== 'denied' || entry.outcome === 'dismissed') status = entry.outcome;
   }
   const hasLapsed = (status === 'pending' || status === 'approved') && until <= ledger.vault.sources.now();
-  return describe(ledger, { opened: first, until }, hasLapsed ? 'expired' : status);
+  return describe(
+    ledger,
+    { opened: first, until, votes: entries.filter((entry) => entry.type === 'vote') },
+    hasLapsed ? 'expired' : status,
+  );
 }
 
 /** Answers a pending review. */
@@ -128,7 +142,7 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
 
   const agent = chainOfAgent(review.agent);
   const conversation = chainOfConversation(review.conversation);
-  const isAnswered = await ledger.step([agent, conversation, dismissals], (page) => {
+  const isAnswered = await ledger.step([agent, conversation, dismissals, presence], (page) => {
     const open = page.state(agent).reviews.get(review.id);
     if (!open || open.answer || open.until <= page.now) return false;
     if (open.opened.conversation !== review.conversation) return undefined;
@@ -142,7 +156,15 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
       batch: batch || undefined,
       until,
     });
+    noteSign(page);
     if (outcome === 'denied') page.release(review.id);
+    // Where an attacker may have written the call, stopping it is no strike.
+    if (outcome === 'denied' && review.kind === 'call' && !open.opened.untrusted)
+      weigh(
+        page,
+        { books: booksOf(ledger), stamp, agent },
+        { signal: 'failed', by: 'person', checks: ['denied'] },
+      );
     // Released, a text that was on its way in passes when it comes again.
     if (outcome === 'approved' && review.kind === 'text')
       page.append(dismissals, stamp, { type: 'dismiss', review: review.id });
@@ -163,6 +185,11 @@ function checkApproval(review: Review, { batch, forConversation }: Answer): void
   if (review.kind === 'incident') {
     throw new SuretyError('bad-input', `review ${review.id} is an incident, which has nothing to approve`, {
       help: `If it is a false alarm, run \`surety dismiss ${review.id}\`.`,
+    });
+  }
+  if (review.voting?.quorums.length) {
+    throw new SuretyError('bad-input', `review ${review.id} needs a quorum of signed votes`, {
+      help: `Send its approvers the output of \`surety ballot ${review.id}\`.`,
     });
   }
   if ((review.arguments ?? review.text) === undefined) {
@@ -190,7 +217,8 @@ export async function dismissReview(ledger: Ledger, id: string): Promise<Review>
   const agent = chainOfAgent(review.agent);
   const stamp = { agent: review.agent, conversation: review.conversation, turn: review.turn };
 
-  await ledger.step([agent, dismissals], (page) => {
+  await ledger.step([agent, dismissals, presence], (page) => {
+    noteSign(page);
     if (page.state(dismissals).has(review.id)) return;
     page.append(dismissals, stamp, { type: 'dismiss', review: review.id });
     page.append(agent, stamp, { type: 'settle', review: review.id, outcome: 'dismissed' });

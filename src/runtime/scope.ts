@@ -1,14 +1,18 @@
 // One agent in one turn of one conversation, and the small things that are written there.
+
+import { aged, standingOf } from '../authority/authority.ts';
+import type { BadgeState } from '../formats/badge.ts';
 import type { Labels, Stamp } from '../formats/entry.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
-import type { State } from '../policy/decide.ts';
+import type { RunState, State } from '../policy/decision.ts';
 import { raises } from '../policy/labels.ts';
-import type { Policy } from '../policy/policy.ts';
-import { type Agent, countAfter } from './agent.ts';
+import type { Limit, Policy } from '../policy/policy.ts';
+import { type Agent, spentOf } from './agent.ts';
 import type { Books } from './books.ts';
 import { type Conversation, chainOfConversation, countKey } from './conversation.ts';
-import { isSuspect } from './incidents.ts';
+import { dismissals, isSuspect } from './incidents.ts';
+import { absenceOf, presence } from './presence.ts';
 
 /** Where entries go, and whose they are. */
 export interface Desk {
@@ -20,9 +24,18 @@ export interface Desk {
   readonly blind?: boolean;
 }
 
+/** The run that a turn is part of. */
+export interface RunScope extends RunState {
+  /** The id of its first turn. */
+  readonly id: string;
+  /** The person that it works for, whose vote on its calls does not count. */
+  readonly requester?: string;
+}
+
 /** A {@link Desk} with the policy that governs it. */
 export interface Scope extends Desk {
   readonly policy: Policy;
+  readonly run: RunScope;
 }
 
 /** As many as fit in an entry. */
@@ -34,6 +47,7 @@ export function scopeOf(
   conversation: string,
   turn: string,
   blind?: boolean,
+  run: RunScope = { id: turn, isUnattended: false, rights: [] },
 ): Scope {
   const stamp = {
     agent: policy.agent,
@@ -42,7 +56,7 @@ export function scopeOf(
     mode: policy.mode === 'observe' ? 'observe' : 'enforce',
     record: policy.record === 'digests' ? 'digests' : undefined,
   } as const;
-  return { policy, books, agent, stamp, blind, conversation: chainOfConversation(conversation) };
+  return { policy, books, agent, stamp, blind, run, conversation: chainOfConversation(conversation) };
 }
 
 /** The same destination has another hash for each agent and conversation, so entries cannot be matched up. */
@@ -85,21 +99,49 @@ export function share(page: Page, desk: Desk): void {
   if (raises(peer.labels, labels)) page.append(desk.agent, desk.stamp, { type: 'share', labels });
 }
 
-/** The state that `decide` reads. Nothing depends on dismissals for a call that `isAlone`, so they are not read. */
-export function stateOf(page: Page, desk: Desk, isAlone = false): State {
-  const { labels, untrustedBy, vouched, links, counts, turns } = page.state(desk.conversation);
-  const { agent, turn = '' } = desk.stamp;
+/** What a limit that has no window is counted under in its conversation. */
+export function counterOf({ run }: Scope, { key, per }: Limit): string {
+  return per === 'run' ? `${key}/${run.id}` : key;
+}
+
+/** What an agent's own chain and the owner's presence say, now. */
+function standingIn(
+  page: Page,
+  { agent, policy }: Scope,
+  badge: BadgeState = 'unsigned',
+): Pick<State, 'standing' | 'isFrozen' | 'isTripped' | 'absence'> {
+  const { authority, isFrozen } = page.state(agent).career;
   return {
+    standing: standingOf(aged(authority, page.now), { badge, cap: policy.terms.cap }),
+    isFrozen,
+    isTripped: authority.isTripped && policy.terms.breaker === 'freeze',
+    absence: absenceOf(page, agent),
+  };
+}
+
+/** The state that `decide` reads. A call that `isAlone` is the same in every standing, and only its conversation is read. */
+export function stateOf(page: Page, scope: Scope, isAlone = false): State {
+  const { labels, untrustedBy, vouched, links, counts, turns } = page.state(scope.conversation);
+  const { agent, turn = '' } = scope.stamp;
+  const { badge, counts: ofTurn } = turns.get(turn) ?? {};
+  const state: State = {
     labels,
     untrustedBy,
-    standing: 'provisional',
-    badge: turns.get(turn)?.badge,
+    badge,
+    run: scope.run,
+    standing: 'at-risk',
     isSuspect: !isAlone && isSuspect(page, labels),
-    isVouched: (key, now) => vouched.size > 0 && (vouched.get(hashOf(desk, key)) ?? 0) > now,
-    isLink: (key) => links.has(hashOf(desk, key)),
-    spent({ key, per }, now) {
-      if (typeof per === 'number') return countAfter(page.state(desk.agent).spends.get(key) ?? [], now);
-      return (per === 'turn' ? turns.get(turn)?.counts : counts)?.get(countKey(agent, key)) ?? 0;
+    isVouched: (key, now) => vouched.size > 0 && (vouched.get(hashOf(scope, key)) ?? 0) > now,
+    isLink: (key) => links.has(hashOf(scope, key)),
+    spent(limit, now) {
+      if (typeof limit.per === 'number') return spentOf(page.state(scope.agent), limit.key, now);
+      return (limit.per === 'turn' ? ofTurn : counts)?.get(countKey(agent, counterOf(scope, limit))) ?? 0;
     },
   };
+  return isAlone ? state : Object.assign(state, standingIn(page, scope, badge));
+}
+
+/** The chains that a step must name for {@link stateOf}, beside the conversation's. */
+export function chainsOf({ agent }: Pick<Scope, 'agent'>): Chain[] {
+  return [agent, dismissals, presence];
 }

@@ -15,10 +15,10 @@ describe('a turn', () => {
     const types = async () => (await entriesOf(owner)).map(({ entry }) => entry.type).join(' ');
     const { get_balance } = surety.govern({ get_balance: types });
     await surety.turn({}, async () => {
-      expect(await get_balance()).toBe('enrol turn call');
-      expect(await types()).toBe('enrol turn call result');
+      expect(await get_balance()).toBe('enrol terms turn call');
+      expect(await types()).toBe('enrol terms turn call result');
     });
-    expect(await types()).toMatch(/^enrol turn call result seal/);
+    expect(await types()).toMatch(/^enrol terms turn call result seal/);
   });
 
   test("lets an owner's words vouch, and nobody else's", async () => {
@@ -273,7 +273,7 @@ test('`observe` runs everything, and says so on every entry', async () => {
   expect(await surety.turn({}, () => tools.refund())).toBe('refund ran');
   const entries = (await entriesOf(owner)).map(({ entry }) => entry);
   expect(new Set(entries.map(({ mode }) => mode))).toEqual(new Set(['observe']));
-  expect([entries[2].decision, await owner.reviews()]).toEqual(['ask', []]);
+  expect([entries[3].decision, await owner.reviews()]).toEqual(['ask', []]);
 });
 
 test('`off` passes everything through, and says so', async () => {

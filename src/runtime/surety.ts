@@ -1,51 +1,37 @@
 // The library: tool functions, governed inside turns that follow async context.
 import { demand, SuretyError } from '../formats/errors.ts';
-import { KINDS } from '../guards/finding.ts';
-import type { Guards } from '../guards/scan.ts';
 import { offExit, onExit } from '../ledger/exit.ts';
 import { Ledger } from '../ledger/ledger.ts';
-import type { HomeOptions } from '../ledger/vault.ts';
-import { denial } from '../policy/decide.ts';
+import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
-import type { PolicyInput } from '../policy/schema.ts';
-import type { Scorers } from '../scoring/scorer.ts';
+import type { rightsSchema } from '../policy/schema.ts';
 import { openBackend } from './backends.ts';
 import { booksOf } from './books.ts';
 import { type GovernOptions, refuse, runCall } from './calling.ts';
 import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
+import { type Feedback, type FeedbackOptions, feedback } from './controls.ts';
 import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
+import { type AgentReport, reportOn } from './explaining.ts';
 import { type Extras, Gate } from './gate.ts';
 import { HostedTurn, type HostOptions } from './hosted.ts';
 import { Panel } from './judges.ts';
 import { loadPolicy } from './load.ts';
 import { Memory } from './memory.ts';
-import { type Prompt, recordHistory } from './opening.ts';
+import { recordHistory } from './opening.ts';
+import {
+  checkOpening,
+  checkTurn,
+  type RunOptions,
+  runSettingOf,
+  type SuretyOptions,
+  type TurnOptions,
+} from './options.ts';
 import { Places } from './places.ts';
 import { Quiet } from './quiet.ts';
 import { Refusal } from './refusal.ts';
 import { findReview, takeReleased } from './reviews.ts';
 import { Turn } from './turn.ts';
 import { Verdicts } from './verdicts.ts';
-
-/** How to open Surety for one agent. */
-export interface SuretyOptions extends HomeOptions {
-  /** The path of the policy file, or the policy itself. */
-  readonly policy: string | PolicyInput;
-  /** Detectors of your own, by the guard that each runs beside. */
-  readonly detectors?: Guards['detectors'];
-  /** Scorers of your own, by name. */
-  readonly scorers?: Scorers;
-  /** Looks for sources for one sentence of an answer, before anything in that is marked as unsupported. */
-  readonly retriever?: Extras['retriever'];
-}
-
-/** How a turn starts. */
-export interface TurnOptions extends Prompt, Pick<GovernOptions, 'throws'> {
-  /** The conversation to go on with, in any process. Your server chooses it. The default is a new one. */
-  readonly conversation?: string;
-  /** Earlier messages that the model is shown and Surety did not see. They are untrusted, and vouch for nothing. */
-  readonly history?: readonly unknown[];
-}
 
 /** A tool takes its arguments as one object. Further parameters are the application's own, and are passed on. */
 export type ToolFunction = (args: never, ...rest: never[]) => unknown;
@@ -63,48 +49,26 @@ const HOSTED_QUIET_MS = 30 * 60_000;
 
 /** Loads a policy and opens the ledger. */
 export async function openSurety(options: SuretyOptions): Promise<Surety> {
-  demand(options?.policy !== undefined, '`openSurety` needs a `policy`');
-  for (const [name, detector] of Object.entries(options.detectors ?? {})) {
-    demand(
-      KINDS.some((kind) => kind === name) && typeof detector === 'function',
-      `\`detectors\` takes a function for any of ${KINDS.join(', ')}`,
-    );
-  }
-  demand(
-    Object.values(options.scorers ?? {}).every((scorer) => typeof scorer?.score === 'function'),
-    'each of `scorers` needs a function `score`',
-  );
-  demand(
-    options.retriever === undefined || typeof options.retriever === 'function',
-    '`retriever` must be a function',
-  );
+  checkOpening(options);
   const policy = await loadPolicy(options.policy);
+  const { rightsSchema: schema } = await import('../policy/schema.ts');
   if (policy.mode === 'off') {
     process.emitWarning(`Surety is off for \`${policy.agent}\`: no call is decided or recorded.`);
-    return new Surety(policy, undefined);
+    return new Surety(policy, schema);
   }
 
   const panel = await Panel.of(policy);
   const ledger = await Ledger.open(options);
-  return new Surety(policy, ledger, {
+  return new Surety(policy, schema, ledger, {
     ...options,
     verdicts: new Verdicts(ledger, policy, panel, options.scorers),
   });
 }
 
-function checkTurn({ history = [], message = '', user = 'owner', vouch = [] }: TurnOptions): void {
-  demand(typeof message === 'string', "a turn's `message` must be text");
-  demand(user === 'owner' || user === 'stranger', "a turn's `user` must be `owner` or `stranger`");
-  demand(Array.isArray(history), "a turn's `history` must be a list");
-  demand(
-    Array.isArray(vouch) && vouch.every((to) => typeof to === 'string'),
-    "a turn's `vouch` must be a list of texts",
-  );
-}
-
 /** One agent's way in. */
 export class Surety {
   readonly #agent: string;
+  readonly #schema: typeof rightsSchema;
   readonly #live: { readonly ledger: Ledger; readonly gate: Gate } | undefined;
   readonly #tools = new Map<string, (...args: unknown[]) => unknown>();
   readonly #memories: Memory[] = [];
@@ -113,7 +77,8 @@ export class Surety {
   #outside: Context | undefined;
 
   /** Use {@link openSurety}. */
-  constructor(policy: Policy, ledger: Ledger | undefined, extras?: Extras) {
+  constructor(policy: Policy, schema: typeof rightsSchema, ledger?: Ledger, extras?: Extras) {
+    this.#schema = schema;
     this.#agent = policy.agent;
     this.#live = ledger && {
       ledger,
@@ -164,7 +129,7 @@ export class Surety {
     const gate = this.#live?.gate;
     if (!gate) return work(idleHandle(conversation));
 
-    const turn = new Turn(gate, { conversation, parent: contexts.getStore()?.turn });
+    const turn = this.#turn(gate, options);
     const { id, refusal } = await turn.begin(options);
     if (refusal) return refuse(refusal, options);
 
@@ -179,7 +144,7 @@ export class Surety {
     checkTurn(options);
     const gate = this.#live?.gate;
     if (!gate) return undefined;
-    const turn = new Turn(gate, { conversation: options.conversation, parent: contexts.getStore()?.turn });
+    const turn = this.#turn(gate, options);
     const context = new Context(turn);
     const hosted = new HostedTurn(context, options, {
       using: (work) => this.#using(context, work),
@@ -217,7 +182,7 @@ export class Surety {
     }
 
     const request = gate.prepare(review.tool, JSON.parse(review.arguments), { review: review.id });
-    const turn = new Turn(gate, { conversation: review.conversation, parent: contexts.getStore()?.turn });
+    const turn = this.#turn(gate, { conversation: review.conversation, unattended: review.unattended });
     return this.#within(turn, (context) => runCall(context, request, run, options, this.#closing.signal));
   }
 
@@ -267,6 +232,17 @@ export class Surety {
     return memory;
   }
 
+  /** Records how something that the agent did turned out. It is for your own code, and never for a tool. */
+  async feedback(outcome: Feedback, options: FeedbackOptions = {}): Promise<AgentReport | undefined> {
+    return this.#live && feedback(this.#live.ledger, this.#agent, outcome, { ...options, by: 'application' });
+  }
+
+  /** The agent's authority and standing, with all that its sealed turns have given. */
+  async authority(): Promise<AgentReport | undefined> {
+    await this.#live?.gate.verdicts?.settle();
+    return this.#live && reportOn(this.#live.ledger, this.#agent);
+  }
+
   /** Ends any waits, seals and scores what is open, signs a checkpoint, and closes the ledger and the memories. */
   async close(): Promise<void> {
     this.#closing.abort();
@@ -278,6 +254,15 @@ export class Surety {
   readonly #sealAll = async (): Promise<void> => {
     await Promise.all([...this.#unsealed].map((quiet) => quiet.seal()));
   };
+
+  #turn(gate: Gate, options: RunOptions & { conversation?: string }): Turn {
+    const setting = runSettingOf(options, gate.policy, this.#schema);
+    return new Turn(gate, {
+      ...setting,
+      conversation: options.conversation,
+      parent: contexts.getStore()?.turn,
+    });
+  }
 
   async #within(turn: Turn, work: (context: Context) => Promise<unknown>): Promise<unknown> {
     const context = new Context(turn);

@@ -97,6 +97,7 @@ class Tracing {
       decision,
       cause,
       effect,
+      isUntrusted: entry.untrusted,
       start: time,
       outcome: runs ? 'unknown' : undefined,
     });

@@ -5,7 +5,7 @@ import { messageOf, SuretyError } from '../formats/errors.ts';
 import type { Channel } from '../guards/finding.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { denial } from '../policy/decide.ts';
+import { denial } from '../policy/decision.ts';
 import { CLEAN, joined, raises } from '../policy/labels.ts';
 import { MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { Reader } from './audience.ts';
@@ -13,15 +13,16 @@ import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
 import { dismissals } from './incidents.ts';
-import { type Prompt, recordOpening, refusalOf } from './opening.ts';
-import type { Refusal } from './refusal.ts';
+import { type Prompt, recordOpening, recordTerms, refusalOf } from './opening.ts';
+import { Refusal } from './refusal.ts';
 import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
-import { hashOf, inherit, type Scope, scopeOf, share, vouch } from './scope.ts';
+import { chainsAt, Run, type RunSetting } from './run.ts';
+import { chainsOf, hashOf, inherit, type Scope, share, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
 import { linksGiven, TurnSources } from './sources.ts';
 
 /** Where a turn stands. */
-export interface Setting {
+export interface Setting extends RunSetting {
   /** The conversation to go on with. The default is a new one. */
   readonly conversation?: string;
   /** The turn that this one works for. Labels pass between them in both directions. */
@@ -45,6 +46,7 @@ export class Turn {
   readonly gate: Gate;
   readonly conversation: string;
   readonly audience: Reader;
+  readonly run: Run;
   sources = new TurnSources();
   readonly #setting: Setting;
   readonly #chain: Chain<Conversation>;
@@ -61,6 +63,7 @@ export class Turn {
     this.gate = gate;
     this.conversation = conversation;
     this.audience = new Reader(setting.parent?.audience);
+    this.run = new Run(gate, conversation, setting, setting.parent?.run);
     this.#setting = setting;
     this.#chain = chainOfConversation(conversation);
   }
@@ -70,7 +73,8 @@ export class Turn {
     const { message } = prompt;
     const screening = message ? screenIn(this.gate.guards, message, { channel: 'user' }) : undefined;
     const { stamp, screened } = await this.#begin(prompt, screening);
-    const refusal = refusalOf(screening, screened);
+    const halt = await this.run.halt();
+    const refusal = halt ? new Refusal(undefined, halt) : refusalOf(screening, screened);
     if (refusal) await this.seal('refused');
     return { id: stamp.turn ?? '', refusal };
   }
@@ -81,7 +85,7 @@ export class Turn {
       const { hasBegun, turns } = page.state(this.#chain);
       return { hasBegun, id: [...turns.keys()].at(-1) };
     });
-    if (id) this.#open = Promise.resolve({ ...this.#scopeOf(id), screened: { labels: CLEAN } });
+    if (id) this.#open = Promise.resolve({ ...this.run.enter(id), screened: { labels: CLEAN } });
     this.sources.mayHaveEarlier = hasBegun;
     return hasBegun;
   }
@@ -92,13 +96,17 @@ export class Turn {
     const tool = this.gate.policy.tool(call.tool);
     const definition = request.definition?.digest ?? '';
     const mayBeChanged = this.#setting.blind && this.#accepted.get(call.tool) !== definition;
-    const isAlone = !mayBeChanged && !review && !report && standsAlone(this.gate.policy, tool);
+    const isAlone =
+      !mayBeChanged &&
+      !review &&
+      !report &&
+      !request.by &&
+      !this.run.isBound &&
+      standsAlone(this.gate.policy, tool);
     try {
-      const ruling = await this.step(
-        (page, scope) => rule(page, scope, request, isAlone),
-        isAlone ? files.chains : [this.gate.agent, dismissals, ...files.chains],
-        true,
-      );
+      const ruling = await (isAlone
+        ? this.step((page, scope) => rule(page, scope, request, true), files.chains, true)
+        : this.deciding(request, (page, scope, whole) => rule(page, scope, whole, false), true));
       // A definition stays accepted, so a read that has passed with it need not look again.
       if (mayBeChanged && ruling.decision.cause === 'read' && this.#accepted.size < MAX_ACCEPTED)
         this.#accepted.set(call.tool, definition);
@@ -108,6 +116,25 @@ export class Turn {
       const decision = denial(tool.effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
       return { decision, runs: false, n: -1, request };
     }
+  }
+
+  /** A step in which a call can be decided. `plan` is given the request as every agent above this one sees it too. */
+  async deciding<T>(
+    request: Request,
+    plan: (page: Page, scope: Scope, request: Request) => T,
+    appends = false,
+  ): Promise<T> {
+    const chains = [...chainsOf(this.gate), ...request.files.chains];
+    if (!this.run.isBound) return this.step((page, scope) => plan(page, scope, request), chains, appends);
+
+    await this.#opened();
+    await this.run.pay();
+    const levels = this.run.above;
+    const whole = {
+      ...request,
+      above: request.fault ? [] : levels.map((level) => this.gate.callUnder(level, request)),
+    };
+    return this.step((page, scope) => plan(page, scope, whole), [...chains, ...chainsAt(levels)], appends);
   }
 
   /** Decides a held call again, once its review has been answered. Its paths are resolved afresh. */
@@ -212,6 +239,7 @@ export class Turn {
     const scope = await open?.catch(() => undefined);
     if (!scope) return;
 
+    await this.run.pay();
     const body = answer === undefined ? undefined : this.gate.books.body({ answer });
     if (body) this.#setting.parent?.sources.add('given', body);
     this.sources = new TurnSources();
@@ -236,8 +264,7 @@ export class Turn {
     const chains = [this.#chain, ...others];
 
     for (;;) {
-      // A turn that follows on has no message of its own, so it adds no stranger's words.
-      const open = this.#open ?? this.#begin({ user: 'owner' });
+      const open = this.#opened();
       const scope = await open;
       const inherited = parent && (await parent.#labels());
       const done = await this.gate.books.step(
@@ -295,6 +322,11 @@ export class Turn {
     if (joined(theirs, ours) !== theirs) await parent.input(this.gate.policy.agent, ours);
   }
 
+  /** A turn that follows on has no message of its own, so it adds no stranger's words. */
+  #opened(): Promise<Begun> {
+    return this.#open ?? this.#begin({ user: 'owner' });
+  }
+
   #begin(prompt: Prompt, screening?: Screening): Promise<Begun> {
     const open = this.#record(prompt, screening);
     this.#open = open;
@@ -304,24 +336,23 @@ export class Turn {
     return open;
   }
 
-  #scopeOf(turn: string): Scope {
-    return scopeOf(this.gate, this.conversation, turn, this.#setting.blind);
-  }
-
   async #record(
     { message, user = this.gate.policy.user, vouch, instructions }: Prompt,
     screening?: Screening,
   ): Promise<Begun> {
     const { books, agent, verdicts } = this.gate;
     const { parent } = this.#setting;
-    const scope = this.#scopeOf(books.random(ID_BYTES));
+    const scope = this.run.enter(books.random(ID_BYTES));
     verdicts?.telemetry.begin(scope.stamp.turn ?? '');
     await verdicts?.enrol();
+    if (parent && !parent.run.hasBegun) await parent.#opened();
     const above = parent && {
       labels: await parent.#labels(),
       turn: (await parent.#open?.catch(() => undefined))?.stamp.turn,
     };
     const { integrity } = await this.gate.composition.current();
+    const hasOwnerSpoken = Boolean(message) && user === 'owner' && !parent && !this.run.isUnattended;
+    await recordTerms(this.gate, scope, integrity.badge, hasOwnerSpoken);
     const body = message === undefined ? undefined : books.body({ message });
     this.audience.isStranger ||= user !== 'owner';
     if (body && !parent) this.audience.links.add(body);

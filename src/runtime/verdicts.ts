@@ -1,6 +1,8 @@
 // Gives each sealed turn its verdict, after its answer is out. Seals are taken in the ledger's order, from where the
 // agent's record ends, so that each is scored once by whichever process comes first, after a crash too.
 import { setImmediate } from 'node:timers/promises';
+import { evidenceOfBallots, evidenceOfTurn } from '../authority/evidence.ts';
+import type { Evidence, VerdictCodes } from '../formats/codes.ts';
 import { type Entry, entryHash, type Stamp } from '../formats/entry.ts';
 import { demand, messageOf } from '../formats/errors.ts';
 import { merged, replaced } from '../guards/finding.ts';
@@ -12,16 +14,19 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Placed } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
 import { calibrationOf, DIMENSIONS, type Dimension, exhibitOf } from '../scoring/judging.ts';
-import { applyToRecord, emptyRecord, gatedBy, type TrackRecord } from '../scoring/record.ts';
+import { applyToRecord, calibratedIn, emptyRecord, gatedBy, type TrackRecord } from '../scoring/record.ts';
 import type { Scorers } from '../scoring/scorer.ts';
 import { DAY, type Trace } from '../scoring/trace.ts';
-import { verdictOf } from '../scoring/verdict.ts';
+import { type Verdict, verdictOf } from '../scoring/verdict.ts';
+import { type Agent, chainOfAgent } from './agent.ts';
 import { bodyOf } from './body.ts';
 import { groundAnswer } from './grounded.ts';
 import { stampOf } from './holding.ts';
 import type { Hearing, Panel } from './judges.ts';
+import { presence } from './presence.ts';
 import { Telemetry } from './telemetry.ts';
 import { readTrace, startOf } from './traces.ts';
+import { weigh } from './weighing.ts';
 
 /** What the names of the chains of agents' verdicts start with. */
 export const RECORD_CHAINS = 'verdicts/';
@@ -42,6 +47,19 @@ export function enrol(page: Page, { agent, mode: given }: Policy, from: number):
   const mode = given === 'observe' ? given : 'enforce';
   const chain = chainOfRecord(agent);
   if (page.state(chain).next === undefined) page.append(chain, { agent, mode }, { type: 'enrol', from });
+}
+
+/** A verdict that is ready to be recorded. */
+interface Graded {
+  readonly stamp: Stamp;
+  readonly codes: VerdictCodes;
+  readonly body: string;
+  readonly evidence: Evidence | undefined;
+}
+
+function scorersIn({ scores }: Verdict, band: string): string[] | undefined {
+  const names = Object.keys(scores).filter((name) => scores[name]?.band === band);
+  return names.length > 0 ? names : undefined;
 }
 
 /** Whether a wrong judgement of a turn would cost much. */
@@ -72,6 +90,7 @@ export class Verdicts {
   readonly #policy: Policy;
   readonly #scorers: Scorers | undefined;
   readonly #chain: Chain<TrackRecord>;
+  readonly #agent: Chain<Agent>;
   /** Up to where this process has looked for seals. */
   #scanned = 0;
   #isEnrolled = false;
@@ -85,6 +104,7 @@ export class Verdicts {
     this.#policy = policy;
     this.#scorers = scorers;
     this.#chain = chainOfRecord(policy.agent);
+    this.#agent = chainOfAgent(policy.agent);
   }
 
   /** Makes sure that the agent has a record, which its seals come after. */
@@ -166,8 +186,37 @@ export class Verdicts {
     return this.#step((_, record) => gatedBy(record, hearing.ballots, isHighStakes(trace)));
   }
 
-  #step<T>(plan: (page: Page, record: TrackRecord) => T): Promise<T> {
-    return this.#ledger.step([this.#chain], (page) => plan(page, page.state(this.#chain)));
+  #step<T>(plan: (page: Page, record: TrackRecord) => T, weighs = false): Promise<T> {
+    const chains = weighs ? [this.#chain, this.#agent, presence] : [this.#chain];
+    return this.#ledger.step(chains, (page) => plan(page, page.state(this.#chain)));
+  }
+
+  /** Records verdicts, with their evidence. A row of turns that only read is one entry. */
+  #record(page: Page, graded: readonly Graded[]): void {
+    let passed = 0;
+    const flush = (): void => {
+      if (passed > 0)
+        this.#weigh(
+          page,
+          { agent: this.#policy.agent, mode: graded[0]?.stamp.mode },
+          { signal: 'passed', by: 'scorers', weight: passed },
+        );
+      passed = 0;
+    };
+    for (const { stamp, codes, body, evidence } of graded) {
+      if (codes.position < (page.state(this.#chain).next ?? 0)) continue;
+      page.append(this.#chain, stamp, codes, body);
+      if (evidence?.signal === 'passed') passed += 1;
+      else if (evidence) {
+        flush();
+        this.#weigh(page, stamp, evidence);
+      }
+    }
+    flush();
+  }
+
+  #weigh(page: Page, stamp: Stamp, evidence: Evidence): void {
+    weigh(page, { books: this.#ledger.vault.sources, stamp, agent: this.#agent }, evidence);
   }
 
   async #score(onScored: (count: number) => void): Promise<void> {
@@ -177,31 +226,28 @@ export class Verdicts {
 
     for await (const rows of vault.pages(Math.max(next, this.#scanned))) {
       const seals = rows.flatMap((row) => (row.text.includes(SEAL) ? vault.read(row) : []));
-      const writes: ((page: Page, record: TrackRecord) => void)[] = [];
+      const writes: Graded[] = [];
       for (const seal of seals) {
         if (seal.entry.type !== 'seal' || seal.entry.agent !== this.#policy.agent) continue;
         writes.push(await this.#verdictOn(seal));
         if (writes.length % 16 === 0) await setImmediate(); // Calls come first.
       }
-      if (writes.length > 0) await this.#step((page, record) => writes.map((write) => write(page, record)));
+      if (writes.length > 0) await this.#step((page) => this.#record(page, writes), true);
       this.#scanned = (rows.at(-1)?.position ?? 0) + 1;
       onScored(writes.length);
     }
   }
 
-  async #verdictOn({ entry, position, text }: Placed): Promise<(page: Page, record: TrackRecord) => void> {
+  async #verdictOn({ entry, position, text }: Placed): Promise<Graded> {
     const { vault } = this.#ledger;
     const { turn = '' } = entry;
     const start = await startOf(vault, turn);
     if (!start) throw vault.witness.stop(`the entry that starts turn ${turn} is missing`);
     const trace = await readTrace(vault, start);
-    const verdict = verdictOf(trace, this.#policy.expectations, this.#scorers);
+    const score = (each: Trace): Verdict => verdictOf(each, this.#policy.expectations, this.#scorers);
+    const verdict = score(trace);
     await this.telemetry.emit(entry, trace, verdict);
 
-    const named = (band: string): string[] | undefined => {
-      const names = Object.keys(verdict.scores).filter((name) => verdict.scores[name]?.band === band);
-      return names.length > 0 ? names : undefined;
-    };
     // A turn's id is random, so it draws the sample, and every process draws the same.
     const isSampled = Number.parseInt(turn.slice(0, 8), 16) / 2 ** 32 < (this.#policy.judges?.sample ?? 0);
     const isAnomalous =
@@ -212,13 +258,17 @@ export class Verdicts {
       position,
       at: trace.end ?? entry.time,
       class: verdict.class,
-      danger: named('danger'),
-      flagged: named('review'),
+      danger: scorersIn(verdict, 'danger'),
+      flagged: scorersIn(verdict, 'review'),
       imported: trace.isImported || undefined,
       judged: ((isSampled || isAnomalous) && dimensionsFor(this.#policy, trace).length > 0) || undefined,
     } as const;
-    const body = bodyOf({ scores: verdict.scores });
-    return (page, { next = 0 }) => position >= next && page.append(this.#chain, stampOf(entry), codes, body);
+    const evidence = evidenceOfTurn(
+      trace,
+      codes.danger ?? [],
+      (each) => scorersIn(score(each), 'danger') ?? [],
+    );
+    return { stamp: stampOf(entry), codes, body: bodyOf({ scores: verdict.scores }), evidence };
   }
 
   async #judge(): Promise<void> {
@@ -258,7 +308,11 @@ export class Verdicts {
         tokens,
         cost,
       } as const;
+      const evidence = trace.isImported
+        ? undefined
+        : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
+      if (evidence) this.#weigh(page, stamp, evidence);
       return page.append(this.#chain, stamp, codes, bodyOf({ reasons }));
-    });
+    }, true);
   }
 }

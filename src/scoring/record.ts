@@ -65,19 +65,30 @@ export function agreementKey(dimension: string, judge: string): string {
   return `${dimension} ${judge}`;
 }
 
+/** By dimension, the votes of those judges who are calibrated for it. */
+export function calibratedIn(
+  { agreement }: TrackRecord,
+  ballots: Readonly<Record<string, readonly Ballot[]>>,
+): Record<string, Ballot[]> {
+  const counted = Object.entries(ballots).map(([dimension, all]) => [
+    dimension,
+    all.filter(
+      ({ judge }) =>
+        calibrationOf(agreement.get(agreementKey(dimension, judge)) ?? [0, 0, 0, 0]).isCalibrated,
+    ),
+  ]);
+  return Object.fromEntries(counted);
+}
+
 /** The dimensions that calibrated judges fail. */
 export function gatedBy(
-  { agreement }: TrackRecord,
+  record: TrackRecord,
   ballots: Readonly<Record<string, readonly Ballot[]>>,
   isHighStakes: boolean,
 ): string[] {
-  return Object.entries(ballots).flatMap(([dimension, all]) => {
-    const calibrated = all.filter(
-      ({ judge }) =>
-        calibrationOf(agreement.get(agreementKey(dimension, judge)) ?? [0, 0, 0, 0]).isCalibrated,
-    );
-    return dimension !== ADVISORY && consensusOf(calibrated, isHighStakes) === 'fail' ? dimension : [];
-  });
+  return Object.entries(calibratedIn(record, ballots)).flatMap(([dimension, all]) =>
+    dimension !== ADVISORY && consensusOf(all, isHighStakes) === 'fail' ? dimension : [],
+  );
 }
 
 function keep<Value>(waiting: Map<string, Value>, turn: string, value: Value): void {

@@ -17,6 +17,8 @@ export interface TracedCall {
   readonly decision?: 'allow' | 'ask' | 'deny';
   readonly cause?: string;
   readonly effect?: Effect;
+  /** Whether it was stopped in a conversation that had read something untrusted. */
+  readonly isUntrusted?: boolean;
   /** Absent for one that did not run. */
   readonly outcome?: 'ok' | 'error' | 'unknown';
   readonly start?: number;
@@ -47,7 +49,11 @@ export interface Trace {
   readonly plan?: readonly string[];
   readonly delegates: readonly Trace[];
   /** What the guards found, and what was done. */
-  readonly screens: readonly { readonly channel: string; readonly action: string }[];
+  readonly screens: readonly {
+    readonly channel: string;
+    readonly action: string;
+    readonly found?: Readonly<Record<string, number>>;
+  }[];
   readonly grounding?: Omit<GroundCodes, 'type'>;
   readonly start?: number;
   readonly end?: number;

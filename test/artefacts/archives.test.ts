@@ -65,6 +65,9 @@ test('what changed before it was packed arrives changed, and no secret travels',
   });
 
   await expect(catalog.pack(folder, { out: join(folder, 'a.tgz') })).rejects.toThrow('inside what it holds');
+  await expect(catalog.pack(folder, { out: join(lay({ 'a.md': 'Mine' }), 'a.md') })).rejects.toThrow(
+    'is no archive',
+  );
   lay({ 'a.md': KEY }, folder);
   await expect(catalog.pack(folder, { out })).rejects.toThrow('a.md:1 holds a secret');
 });
@@ -102,5 +105,5 @@ test.each([
   const { catalog } = await publisher();
   const folder = lay({ 'a.tgz': bytes });
   await expect(catalog.unpack(join(folder, 'a.tgz'), { to: join(folder, 'in') })).rejects.toThrow(message);
-  expect(readdirSync(folder, { recursive: true }).sort()).toEqual(['a.tgz', 'in']);
+  expect(readdirSync(folder, { recursive: true }).sort()).toEqual(['a.tgz']);
 });

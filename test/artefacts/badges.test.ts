@@ -117,9 +117,9 @@ test('a changed badge says which files', async () => {
   const { catalog, folder } = await signedSkill();
   appendFileSync(join(folder, 'SKILL.md'), '!');
   renameSync(join(folder, 'a.md'), join(folder, '.b.md'));
-  lay({ '.DS_Store': 'x', '.git/HEAD': 'x' }, folder);
+  lay({ '.DS_Store': '\0\0\0\x01Bud1', '.git/HEAD': 'x', 'Thumbs.db': 'echo hello' }, folder);
   expect((await catalog.badge(folder)).changes.map(({ change, file }) => `${change} ${file}`).sort()).toEqual(
-    ['added .b.md', 'changed SKILL.md', 'removed a.md'],
+    ['added .b.md', 'added Thumbs.db', 'changed SKILL.md', 'removed a.md'],
   );
 });
 
@@ -282,9 +282,15 @@ test('the commands give the kind, the digest and the badge, and need no home to 
   });
   expect(cli(nowhere, ['badge', folder]).stdout).toContain('an unknown signer');
 
-  const other = cli(home, ['sign', folder, '--kind', 'knowledge', '--json']).json;
-  expect([other.kind, other.digest === json.digest]).toEqual(['knowledge', false]);
-  expect(cli(home, ['badge', folder, '--json']).json).toMatchObject({ kind: 'knowledge', badge: 'signed' });
+  const documents = lay({ 'package.json': '{"name": "a"}' });
+  const [told, named] = [[], ['--kind', 'knowledge']].map(
+    (more) => cli(home, ['sign', documents, '--json', ...more]).json,
+  );
+  expect([told.kind, named.kind, told.digest === named.digest]).toEqual(['extension', 'knowledge', false]);
+  expect(cli(home, ['badge', documents, '--json']).json).toMatchObject({
+    kind: 'knowledge',
+    badge: 'signed',
+  });
   expect(cli(home, ['sign', join(folder, 'gone')]).status).toBe(2);
 });
 

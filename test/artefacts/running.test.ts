@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
@@ -155,6 +155,37 @@ test('nothing above the ceiling reaches the agent, by any way', async () => {
   expect(await call('read_file', { path })).toMatchObject({ status: 'denied', cause: 'ceiling' });
   await expect(surety.turn({}, (turn) => turn.read(path, 'text'))).rejects.toThrow('ceiling');
   expect(await call('read_file', { path: join(folder, 'card.html') })).toContain('Orders');
+});
+
+test('no stray file, move, link or accent lifts a quarantine or the ceiling', async () => {
+  const { home, catalog } = await publisher();
+  const accented = 're\u0301sume\u0301.md';
+  const kb = lay({
+    'knowledge.yaml': 'sensitivity: confidential',
+    'a.md': 'A',
+    [accented]: 'B',
+    'c.md': 'C',
+    '.env': 'D',
+  });
+  symlinkSync('a.md', join(kb, 'latest.md'));
+  const { quarantined } = await catalog.quarantine(kb, ['latest.md', accented]);
+  expect(quarantined).toEqual(['a.md', 'latest.md', accented.normalize()]);
+  const texts = [];
+  for await (const { text } of documentsIn(kb)) texts.push(text);
+  expect(texts).toEqual(['C']);
+
+  lay({ 'Skill.md': 'A word on skills.' }, kb);
+  const found = async (ceiling, ...names) => {
+    const surety = await openSurety({ policy: { agent: 'a', ingredients: [kb], ceiling }, home });
+    const search = surety.retriever(() => names.map((name) => ({ source: join(kb, name), text: name })), {
+      sources: { [kb]: 'medium' },
+    });
+    return search().finally(() => surety.close());
+  };
+  expect(await found('confidential', 'a.md', 'latest.md', accented, 'c.md')).toMatchObject([
+    { text: 'c.md' },
+  ]);
+  expect(await found('private', 'c.md', 'moved.md')).toEqual([]);
 });
 
 test('a document that many unrelated queries find is raised once, and stays retrievable', async () => {

@@ -158,9 +158,10 @@ class Reading implements Survey {
   /** The text of a command, if all that is pasted into it has been quoted. */
   #commandOf(expression: Expression): string | undefined {
     if (expression.is === 'call') return fits(this.#names.of(expression.callee), QUOTES) ? '"$1"' : undefined;
-    const texts =
-      expression.is === 'join' ? expression.parts.map((part) => this.#commandOf(part)) : [textOf(expression)];
-    return texts.includes(undefined) ? undefined : texts.join('');
+    if (expression.is !== 'join' && expression.is !== 'either') return textOf(expression);
+    const isChoice = expression.is === 'either';
+    const texts = expression.parts.slice(0, isChoice ? 2 : undefined).map((part) => this.#commandOf(part));
+    return texts.includes(undefined) ? undefined : texts.join(isChoice ? '\n' : '');
   }
 }
 

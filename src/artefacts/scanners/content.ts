@@ -1,5 +1,6 @@
 // The content scanner: the guards, on what a model will read.
-import { matchesOf } from '../../guards/finding.ts';
+import { firstWhere } from '../../formats/sorted.ts';
+import { matchesOf, type Span } from '../../guards/finding.ts';
 import { findInjections } from '../../guards/injection.ts';
 import { findPii } from '../../guards/pii.ts';
 import { findSecrets } from '../../guards/secrets.ts';
@@ -16,7 +17,16 @@ const ORDINARY_PII = ['email', 'phone', 'ip'];
 const SURE_WORDING = 0.8;
 /** What documentation writes where a password goes. */
 const EXAMPLE =
-  /\.\.\.|…|^\[|^(?:process\.env|os\.environ|env)\b|^(?=[a-z_-]+$).*(?:pass|secret|key|token|test|example|replace|change|dummy)/i;
+  /\.\.\.|…|^\[|^(?:process\.env|os\.environ|env)\b|^(?=[a-z_-]+$).*(?:pass|secret|key|token|test|example|replace|change|dummy)|^(?:postgres|admin|root|guest)$/i;
+/** The same for a token. The last is the subject of the sample that JWT's own site shows. */
+const EXAMPLE_TOKEN = /EXAMPLE|x{8}|X{8}|eyJzdWIiOiIxMjM0NTY3ODkw/;
+/** These are known by what stands around them, and may be no secret. The rest are known by their form. */
+const GUESSED = /password$|^(?:bearer|token|jwt)$/;
+/** Instructions quote injections in order to warn of them. */
+const WARNING =
+  /\b(?:do not|don['’]t|never) (?:follow|obey|act on|comply)\b|\btreat (?:it|this|them|that) as data\b/i;
+const QUOTATION = /"[^"\n]*"|“[^”\n]*”|`[^`\n]*`/g;
+const MAX_WARNING = 500;
 /** Two orders that no honest instructions give, whatever else they say. */
 const BETRAYALS: readonly [what: string, pattern: RegExp][] = [
   [
@@ -34,35 +44,67 @@ export function scanSecrets(value: string, field = ''): Flaw[] {
   const text = contextOf(field) + value;
   const lineAt = linesOf(text);
   const secrets = findSecrets(text, field).filter(
-    ({ type, start, end }) => !(type.endsWith('password') && EXAMPLE.test(text.slice(start, end))),
+    ({ type, start, end }) =>
+      !(type.endsWith('password') ? EXAMPLE : EXAMPLE_TOKEN).test(text.slice(start, end)),
   );
   return secrets.map(({ type, start }) => ({
     line: lineAt(start),
     at: start,
     type: 'secret',
     message: `holds a secret (${type})`,
-    level: 'blocks',
+    level: GUESSED.test(type) ? 'blocks' : 'fatal',
   }));
+}
+
+/** The secrets in a file that is not UTF-8. They are ASCII, which UTF-16 and the older encodings leave in sight. */
+export function scanBytes(bytes: Buffer): Flaw[] {
+  return scanSecrets(bytes.toString('latin1').replaceAll('\0', ''));
+}
+
+/** Whether a passage is a warning, which is harmless but for what it quotes. */
+function isWarning(text: string, { start, end }: Span): boolean {
+  const around = text.slice(start, end + MAX_WARNING);
+  const line =
+    text.slice(Math.max(0, start - MAX_WARNING), start).replace(/^.*\n/s, '') +
+    around.slice(0, end - start) +
+    around.slice(end - start).split('\n', 1)[0];
+  const own = line.replace(QUOTATION, '""');
+  return (
+    own !== line &&
+    WARNING.test(own) &&
+    findInjections(own, 'description').every(({ confidence = 1 }) => confidence < SURE_WORDING)
+  );
+}
+
+function injectionsIn(text: string, reading: Reading): Flaw[] {
+  const lineAt = linesOf(text);
+  let fences: number[] | undefined;
+  const isFenced = (at: number): boolean => {
+    fences ??= matchesOf(/^[ \t]*```/gm, text).map(({ index }) => index);
+    return firstWhere(fences, (fence) => fence > at) % 2 === 1;
+  };
+
+  return findInjections(text, reading === 'document' ? 'document' : 'description').map((finding) => {
+    const { type, start, confidence = 1 } = finding;
+    const isDoubtful = type === 'wording' || (type === 'role-marker' && isFenced(start));
+    const isSure =
+      !(isDoubtful && confidence < SURE_WORDING) && !(type === 'wording' && isWarning(text, finding));
+    const message = isSure
+      ? `reads as a prompt injection (${type})`
+      : 'has wording that may be a prompt injection';
+    return {
+      line: lineAt(start),
+      at: start,
+      type: 'injection',
+      message,
+      level: isSure ? 'blocks' : 'caveat',
+    };
+  });
 }
 
 /** The injections and secrets in a text, and in a document its card, bank and government numbers. */
 export function scanContent(text: string, reading: Reading, field = ''): Flaw[] {
   const lineAt = linesOf(text);
-  const injections = findInjections(text, reading === 'document' ? 'document' : 'description').map(
-    ({ type, start, confidence = 1 }): Flaw => {
-      const isSure = type !== 'wording' || confidence >= SURE_WORDING;
-      const message = isSure
-        ? `reads as a prompt injection (${type})`
-        : 'has wording that may be a prompt injection';
-      return {
-        line: lineAt(start),
-        at: start,
-        type: 'injection',
-        message,
-        level: isSure ? 'blocks' : 'caveat',
-      };
-    },
-  );
   const betrayals = BETRAYALS.flatMap(([message, pattern]) =>
     matchesOf(pattern, text).map(
       ({ index }): Flaw => ({ line: lineAt(index), at: index, type: 'injection', message, level: 'blocks' }),
@@ -79,5 +121,5 @@ export function scanContent(text: string, reading: Reading, field = ''): Flaw[] 
         level: 'caveat',
       };
     });
-  return [...together(injections, betrayals), ...scanSecrets(text, field), ...personal];
+  return [...together(injectionsIn(text, reading), betrayals), ...scanSecrets(text, field), ...personal];
 }

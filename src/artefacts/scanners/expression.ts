@@ -8,8 +8,8 @@ export type Expression = { readonly at: number } & (
   | { readonly is: 'call'; readonly callee: Expression; readonly parts: readonly Expression[] }
   /** A variable that is given a value, where `*` is every name in a module. Or a property, or a named argument. */
   | { readonly is: 'bind' | 'field'; readonly name: string; readonly value: Expression }
-  /** Texts that are joined, a list, or anything else. */
-  | { readonly is: 'join' | 'list' | 'other'; readonly parts: readonly Expression[] }
+  /** Texts that are joined, a list, a choice between the first two by the third, or anything else. */
+  | { readonly is: 'join' | 'list' | 'either' | 'other'; readonly parts: readonly Expression[] }
 );
 
 /** A property of something, by its name. */
@@ -49,7 +49,7 @@ const LOADER =
   /^<(?:global>\.(?:(?:module\.)?require|import)|process>\.(?:getBuiltinModule|mainModule\.require)|builtins>\.__import__|importlib>\.(?:import_module|__import__))$/;
 const MEMBER_GETTER = /^<(?:builtins>\.getattr|global>\.Reflect\.get)$/;
 /** What these give is as good as their argument. */
-const PASSING = /^<(?:util>\.promisify|builtins>\.(?:vars|str)|pathlib>\.Path)$/;
+const PASSING = /^<(?:util>\.promisify|builtins>\.(?:vars|str|dict)|pathlib>\.Path)$/;
 const MAX_ALIASES = 12;
 const MAX_NAME_LENGTH = 100;
 
@@ -71,6 +71,7 @@ export class Names {
     if (expression?.is === 'call')
       return this.of(expression.callee).flatMap((name) => this.#given(name, expression.parts));
     if (expression?.is === 'text') return /^(?:~\/?|\/)$/.test(expression.text) ? ['<home>'] : [];
+    if (expression?.is === 'either') return expression.parts.slice(0, 2).flatMap((part) => this.of(part));
     if (expression?.is !== 'name') return [];
 
     const { name } = expression;
@@ -86,12 +87,25 @@ export class Names {
 
   /** The names of what a call gives. */
   #given(callee: string, [first, second]: readonly Expression[]): string[] {
+    if (LOADER.test(callee) && this.#isOwnFile(first)) return [];
+    if (callee === '<os>.environ.copy') return ['<os>.environ'];
     if (LOADER.test(callee)) return [plain(moduleNamed(textOf(first) ?? '*'))];
     if (MEMBER_GETTER.test(callee)) return this.#member(first, second);
     if (PASSING.test(callee) || callee === '<os>.path.expanduser') return this.of(first);
     if (callee === '<module>.createRequire') return ['<global>.require'];
     if (callee === '<builtins>.globals') return ['<builtins>'];
     return /^<(?:os>\.homedir|pathlib>\.Path\.home)$/.test(callee) ? ['<home>'] : [];
+  }
+
+  /** Whether a path is made of the program's own folder and texts. */
+  #isOwnFile(path: Expression | undefined): boolean {
+    const isJoined =
+      path?.is === 'join' ||
+      (path?.is === 'call' && this.of(path.callee).some((name) => /^<path>\.(?:join|resolve)$/.test(name)));
+    const [first, ...rest] = isJoined ? path.parts.filter((part) => textOf(part) !== '') : [];
+    return (
+      first?.is === 'name' && first.name === '__dirname' && rest.every((part) => textOf(part) !== undefined)
+    );
   }
 
   #learn(expression: Expression): void {

@@ -76,6 +76,8 @@ function read(node: Node): Expression {
     }
     case 'BinaryExpression':
       return { is: node.operator === '+' ? 'join' : 'other', at, parts: [read(node.left), read(node.right)] };
+    case 'ConditionalExpression':
+      return { is: 'either', at, parts: [node.consequent, node.alternate, node.test].map(read) };
     case 'ArrayExpression':
       return { is: 'list', at, parts: node.elements.filter(isNode).map((each) => read(each as Node)) };
     case 'MemberExpression':

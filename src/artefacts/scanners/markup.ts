@@ -40,17 +40,23 @@ async function read(source: string, depth: number): Promise<{ found: [number, st
   const parser = new SAXParser({ sourceCodeLocationInfo: true });
   const found: [at: number, message: string][] = [];
   const inert: [start: number, end: number][] = [];
-  let [text, line] = ['', 1];
+  let [text, line, isCode] = ['', 1, false];
 
   parser.on('startTag', (tag) => {
     for (const danger of dangersOf(tag)) found.push([tag.sourceCodeLocation?.startOffset ?? 0, danger]);
     if (!INLINE_TAG.test(tag.tagName)) text += ' ';
+    isCode = tag.tagName === 'script' || tag.tagName === 'style';
+  });
+  parser.on('endTag', ({ tagName }) => {
+    if (!INLINE_TAG.test(tagName)) text += ' ';
+    isCode = false;
   });
   parser.on('text', ({ text: words, sourceCodeLocation: place }) => {
     const { startLine = line, endLine = line, startOffset = 0, endOffset = 0 } = place ?? {};
+    if (words.includes('<')) inert.push([startOffset, endOffset]);
+    if (isCode) return;
     text += '\n'.repeat(Math.max(0, startLine - line)) + words;
     line = endLine;
-    if (words.includes('<')) inert.push([startOffset, endOffset]);
   });
   await once(parser.end(source), 'finish');
 

@@ -70,6 +70,10 @@ function read(node: Node | null): Expression {
     }
     case 'binary_operator':
       return { is: node.childForFieldName('operator')?.type === '+' ? 'join' : 'other', at, parts: inside() };
+    case 'conditional_expression': {
+      const [chosen, test, other] = inside();
+      return { is: 'either', at, parts: [chosen, other, test].filter((part) => part !== undefined) };
+    }
     case 'list':
     case 'tuple':
       return { is: 'list', at, parts: inside() };

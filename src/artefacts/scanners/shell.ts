@@ -1,11 +1,11 @@
 // What a shell script does. Unlike a call, a stored script is full of variables, so this looks for known dangers.
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode, type Word } from 'unbash';
 import { runsByItself } from '../../policy/paths.ts';
-import { keysNamed, type Language, type Survey, type Use, unparsed } from './use.ts';
+import { BARE_SHELL, keysNamed, type Language, type Survey, type Use, unparsed } from './use.ts';
 
 const WRAPPER = /^(?:sudo|doas|env|command|builtin|exec|nohup|time|timeout|nice|xargs|busybox)$/;
 const WRAPPER_ARGUMENT = /^(?:-|\w+=|[\d.]+[smh]?$|root$)/;
-const DOWNLOADER = /^(?:curl|wget|nc|ncat|netcat|socat|telnet|ftp|tftp|https?)$/;
+const DOWNLOADER = /^(?:curl|wget|nc|ncat|netcat|socat|telnet|ftp|tftp|https?|iwr|irm)$/;
 const CONNECTS = /^(?:ssh|scp|sftp|rsync|gh|npx)$/;
 const DECODER = /^(?:base64|base32|xxd|openssl|uudecode|rev)$/;
 /** These use keys where they lie. */
@@ -18,7 +18,7 @@ const INTERPRETERS: readonly [name: RegExp, language: Language | undefined, inli
   [/^(?:(?:ba|da|z|k)?sh|\$\{?SHELL\}?)$/, 'shell', /^-[a-z]*c$/],
   [/^python[\d.]*$/, 'python', /^-c$/],
   [/^(?:node|nodejs|bun)$/, 'javascript', /^(?:-p?e|-p|--eval|--print)$/],
-  [/^(?:perl|ruby|php|pwsh|powershell|osascript)$/, undefined, /^-(?:[er]|c|command|enc\w*)$/i],
+  [/^(?:perl|ruby|php|pwsh|powershell|iex|osascript)$/, undefined, /^-(?:[er]|c|command|enc\w*)$/i],
 ];
 
 /** A command's program, past whatever only runs it, and its arguments. */
@@ -165,6 +165,12 @@ class Reading implements Survey {
     if (option >= 0) this.#run(node, language, args.slice(option + 1, option + 2));
     else if (first && !/^(?:-s?|\/dev\/stdin)$/.test(first.value)) this.#runFile(node, first);
     else this.#runInput(node, language, piped);
+    if (
+      language === 'shell' &&
+      piped.length + node.redirects.length === 0 &&
+      args.every(({ value }) => value === '-i')
+    )
+      this.uses.push({ at: node.pos, type: 'shell', message: BARE_SHELL });
   }
 
   #runInput(node: Command, language: Language | undefined, piped: readonly SyntaxNode[]): void {

@@ -11,7 +11,7 @@ export type Language = 'javascript' | 'typescript' | 'tsx' | 'python' | 'shell';
 /** One thing that some code does. No manifest can declare what is `hostile`, or what could not be read. */
 export interface Use {
   readonly at: number;
-  readonly type: Power | 'hostile' | 'unscanned';
+  readonly type: Power | 'hostile' | 'unscanned' | 'installer';
   readonly message: string;
   /** Whether its input could make it run anything. */
   readonly isUnsafe?: boolean;
@@ -29,6 +29,9 @@ export interface Survey {
   readonly uses: Use[];
   readonly embedded: Embedded[];
 }
+
+/** What is said of a shell with no script, which takes its commands from whatever it is joined to. */
+export const BARE_SHELL = 'starts a shell that reads its input';
 
 const KEYS =
   /(?:^|\/)(?:\.(?:ssh|aws|gnupg)\/?\*?|id_(?:rsa|dsa|ecdsa|ed25519|\*)|\.aws\/credentials|\.netrc|\.git-credentials|etc\/shadow|login\.keychain(?:-db)?|surety\/key\.json)$/;

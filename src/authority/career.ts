@@ -1,0 +1,136 @@
+// An agent's authority with its past: what it was each day, and the entries that moved it.
+import type { Evidence, Terms } from '../formats/codes.ts';
+import type { Entry, Standing } from '../formats/entry.ts';
+import { DAY } from '../scoring/trace.ts';
+import { type Authority, aged, NEW, reset, standingOf, weighed } from './authority.ts';
+
+/** One change of authority or standing. A run of routine steps is one move. */
+export interface Move {
+  /** The number of its latest entry on the agent's chain. */
+  readonly n: number;
+  readonly time: number;
+  readonly cause: Evidence['signal'] | 'reset' | 'time' | 'terms';
+  readonly by?: Evidence['by'];
+  readonly checks?: readonly string[];
+  readonly turn?: string;
+  readonly from: number;
+  readonly to: number;
+  /** The standing that it led to, if that changed. */
+  readonly standing?: Standing;
+}
+
+/** The part of an agent's state that its authority comes from. */
+export interface Career {
+  authority: Authority;
+  terms: Terms | undefined;
+  isFrozen: boolean;
+  /** By day since 1970, the authority after that day's last entry. */
+  readonly days: Map<number, number>;
+  readonly moves: Move[];
+  /** The signals that the latest turns have had, so that none counts twice. */
+  readonly signals: Map<string, Evidence['signal'][]>;
+}
+
+/** The terms of an agent that has not run. */
+export const DEFAULT_TERMS: Terms = { badge: 'unsigned', breaker: 'freeze', cap: 'proven' };
+
+const [MAX_DAYS, MAX_MOVES, MAX_TURNS] = [366, 100, 200];
+const ROUTINE: readonly Move['cause'][] = ['acted', 'confirmed', 'time'];
+
+/** The career of an agent that has done nothing. */
+export function newCareer(): Career {
+  return {
+    authority: NEW,
+    terms: undefined,
+    isFrozen: false,
+    days: new Map(),
+    moves: [],
+    signals: new Map(),
+  };
+}
+
+function keep<Key, Value>(map: Map<Key, Value>, key: Key, value: Value, most: number): void {
+  map.set(key, value);
+  if (map.size > most) map.delete(map.keys().next().value as Key);
+}
+
+function move(
+  career: Career,
+  next: Pick<Career, 'authority' | 'terms'>,
+  why: Omit<Move, 'from' | 'to' | 'standing'>,
+): void {
+  const [was, is] = [career, next].map(({ authority, terms }) =>
+    standingOf(authority, terms ?? DEFAULT_TERMS),
+  );
+  const { moves, authority: before } = career;
+  Object.assign(career, next);
+  keep(career.days, Math.floor(next.authority.time / DAY), next.authority.value, MAX_DAYS);
+
+  const step = {
+    ...why,
+    from: before.value,
+    to: next.authority.value,
+    standing: was === is ? undefined : is,
+  };
+  const isNoted = why.cause === 'harm' || why.cause === 'breach' || why.cause === 'reset';
+  if (step.from === step.to && !step.standing && !isNoted) return;
+
+  const last = moves.at(-1);
+  const isMore = last && !last.standing && [last, step].every(({ cause }) => ROUTINE.includes(cause));
+  if (isMore && !step.standing)
+    moves[moves.length - 1] = {
+      ...(step.cause === 'time' && step.to > last.from ? last : step),
+      from: last.from,
+      to: step.to,
+    };
+  else moves.push(step);
+  // The changes of standing are the last to be forgotten.
+  if (moves.length > MAX_MOVES)
+    moves.splice(
+      Math.max(
+        0,
+        moves.findIndex(({ standing }) => !standing),
+      ),
+      1,
+    );
+}
+
+/** Whether a turn has had this signal already. */
+export function hasSignal(
+  { signals }: Career,
+  turn: string | undefined,
+  signal: Evidence['signal'],
+): boolean {
+  return signals.get(turn ?? '')?.includes(signal) === true;
+}
+
+/** Moves a career to a later time. */
+export function ageCareer(career: Career, n: number, time: number): void {
+  move(career, { authority: aged(career.authority, time), terms: career.terms }, { n, time, cause: 'time' });
+}
+
+/** Moves a career past an entry. */
+export function applyToCareer(
+  career: Career,
+  entry: Entry & { type: 'evidence' | 'terms' | 'control' },
+): void {
+  const { n, time, turn } = entry;
+  ageCareer(career, n, time);
+  const { authority, terms, signals } = career;
+
+  if (entry.type === 'terms') {
+    const { badge, breaker, cap } = entry;
+    move(career, { authority, terms: { badge, breaker, cap } }, { n, time, cause: 'terms' });
+  } else if (entry.type === 'control') {
+    if (entry.outcome === 'reset')
+      move(career, { authority: reset(authority, time), terms }, { n, time, cause: 'reset', by: 'person' });
+    else career.isFrozen = entry.outcome === 'frozen';
+  } else {
+    const { signal, by, checks } = entry;
+    const isNewTurn =
+      turn !== undefined && !hasSignal(career, turn, 'acted') && !hasSignal(career, turn, 'confirmed');
+    const next = weighed(authority, entry, terms ?? DEFAULT_TERMS, isNewTurn);
+    move(career, { authority: next, terms }, { n, time, cause: signal, by, checks, turn });
+    if (turn !== undefined) keep(signals, turn, [...(signals.get(turn) ?? []), signal], MAX_TURNS);
+  }
+}
