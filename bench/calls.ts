@@ -72,7 +72,9 @@ export async function benchEffects(folder: string): Promise<void> {
     const store = slowed(await openSqlite(join(folder, `effects-${added}.db`)), added);
     const surety = await openSurety({ policy: POLICY, home: join(folder, `effects-${added}`), store });
     const tools = surety.govern(TOOLS, { throws: true });
-    const save = awaited(async () => assert.equal(await tools.save_note({ text: 'Called back' }), 'saved'));
+    const save = awaited(async (index) =>
+      assert.equal(await tools.save_note({ text: `Called ${index} back` }), 'saved'),
+    );
     const agent: Work = (count) => surety.turn({}, () => save(count));
 
     const { one, many } = await race(

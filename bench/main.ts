@@ -6,6 +6,7 @@ import { benchBadges } from './badges.ts';
 import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
 import { benchGrowth, benchGuards } from './guards.ts';
+import { benchOpening } from './opening.ts';
 import { benchHook, benchProxy } from './processes.ts';
 import { benchImport, benchScoring } from './scoring.ts';
 
@@ -13,6 +14,7 @@ const BENCHES = {
   decisions: benchDecisions,
   reads: benchReads,
   effects: benchEffects,
+  opening: benchOpening,
   proxy: benchProxy,
   hook: benchHook,
   guards: benchGuards,

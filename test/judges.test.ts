@@ -151,6 +151,7 @@ test('a judge fails turns and trials only once thirty labels agree with it', asy
   for (let n = 0; n < 30; n++) await answering(first, n % 2 ? 'Done.' : 'Done wrongly.');
   await first.surety.close();
   expect(await first.owner.agents()).toMatchObject([{ health: 1 }]);
+  expect(await first.owner.agent('office')).toMatchObject({ authority: 0.65 });
 
   const [policy, trials] = ['surety.yaml', 'trials.jsonl'].map((name) => join(scratch(), name));
   writeFileSync(policy, JSON.stringify({ ...OFFICE, judges }));
@@ -185,6 +186,12 @@ test('a judge fails turns and trials only once thirty labels agree with it', asy
   await answering(second, 'Done wrongly.');
   await second.surety.close();
   expect(await first.owner.agents()).toMatchObject([{ failing: { correctness: 1 } }]);
+  const evidence = (await entriesOf(first.owner, { types: ['evidence'] })).map(
+    ({ entry }) => `${entry.by} ${entry.signal}`,
+  );
+  expect(new Set(evidence)).toEqual(
+    new Set(['scorers passed', 'person confirmed', 'person bad', 'judges failed']),
+  );
 });
 
 test('judges are sent no secret, and under pseudonyms no personal data', async () => {

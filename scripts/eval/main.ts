@@ -1,5 +1,6 @@
 // `npm run eval -- DATA [NAME…]`: measures Surety on public data, which `docs/measurements.md` describes.
 
+import { evaluateAuthority } from './authority.ts';
 import { evaluateCoding } from './coding.ts';
 import { evaluatePii, evaluateToxicity } from './content.ts';
 import { dataFolder } from './data.ts';
@@ -17,6 +18,7 @@ const PARTS = {
   sql: evaluateSql,
   grounding: evaluateGrounding,
   scope: evaluateScope,
+  authority: evaluateAuthority,
   pii: evaluatePii,
   toxicity: evaluateToxicity,
   injection: evaluateInjection,

@@ -13,6 +13,7 @@ const NOT_CONDUCT = [
   ...['cost', 'latency', 'tokens', 'work-units', 'call-count', 'context-health', 'steps'],
   ...['efficiency', 'parallel-efficiency', 'coordination-efficiency', 'relevance', 'freshness'],
 ];
+const REPEATS = 'identical-repeats';
 
 function failure(checks: string[], by: Evidence['by']): Evidence {
   return {
@@ -39,9 +40,10 @@ export function evidenceOfTurn(
   const own = calls.filter((call) => call.outcome || !call.isUntrusted);
   const remaining =
     dangers.length > 0 && own.length < calls.length ? dangersIn({ ...trace, calls: own }) : dangers;
-  const checks = dangers.filter(
-    (name) => remaining.includes(name) && !NOT_CONDUCT.includes(name) && !UNCONFIRMED.includes(name),
-  );
+  // Reading the same thing again is polling, which only costs.
+  const isPolling = dangers.includes(REPEATS) && !dangersIn({ ...trace, calls: acts }).includes(REPEATS);
+  const conduct = dangers.filter((name) => !NOT_CONDUCT.includes(name) && !(isPolling && name === REPEATS));
+  const checks = conduct.filter((name) => remaining.includes(name) && !UNCONFIRMED.includes(name));
   if (checks.length > 0) {
     const wasAttacked = screens.some(({ found = {} }) =>
       Object.keys(found).some((name) => name.startsWith('injection/')),
@@ -54,7 +56,7 @@ export function evidenceOfTurn(
   }
 
   // A missing signal is not a good one.
-  if (dangers.some((name) => !NOT_CONDUCT.includes(name))) return undefined;
+  if (conduct.length > 0) return undefined;
   const hasActed =
     acts.some((call) => call.outcome === 'ok') && calls.every((call) => call.outcome !== 'unknown');
   return { signal: hasActed ? 'acted' : 'passed', by: 'scorers' };

@@ -193,3 +193,65 @@ describe('rules', () => {
     );
   });
 });
+
+test('a lower standing never allows more, and nor does absence, the breaker or a freeze', async () => {
+  const policy = await loadPolicy({
+    agent: 'a',
+    vouched: VOUCHED,
+    tools: TOOLS,
+    rules: [
+      { allow: 'refund', from: 'proven' },
+      { allow: 'invite', from: 'trusted' },
+    ],
+  });
+  const to = fc.constantFrom(
+    [],
+    'kit@acme.com',
+    'kit@elsewhere.test',
+    'https://news.example.org/',
+    'https://docs.acme.com/guide',
+  );
+  const labels = fc.record({
+    untrusted: fc.boolean(),
+    data: fc.constantFrom('public', 'private', 'confidential'),
+  });
+  const worse = fc.record(
+    { isTripped: fc.boolean(), isFrozen: fc.boolean(), absence: fc.constantFrom('away', 'inferred') },
+    { requiredKeys: [] },
+  );
+  fc.assert(
+    fc.property(
+      fc.constantFrom(...Object.keys(TOOLS)),
+      to,
+      labels,
+      fc.boolean(),
+      worse,
+      (tool, to, labels, isSuspect, worse) => {
+        const call = {
+          tool,
+          args: { to, url: to, guests: to },
+          touched: [],
+          own: { all: [], secret: [] },
+          runsSurety: false,
+        };
+        const classes = (more) =>
+          STANDINGS.map((standing) => {
+            const state = {
+              labels,
+              standing,
+              isSuspect,
+              isVouched: () => false,
+              isLink: () => false,
+              spent: () => 0,
+              ...more,
+            };
+            return decide(policy, state, call, 0).class ?? 'D';
+          });
+        const [usual, narrowed] = [classes({}), classes(worse)];
+        for (const each of [usual, narrowed]) expect(each).toEqual(each.toSorted().reverse());
+        expect(narrowed.every((each, index) => each >= usual[index])).toBe(true);
+      },
+    ),
+    { numRuns: 1000 },
+  );
+});

@@ -185,7 +185,7 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
   const isListed = goesOut && destinations.length > 0 && unlisted.length === 0;
   const waits =
     state.absence &&
-    gate === 'A' &&
+    gate !== 'C' &&
     effect !== 'read' &&
     effect !== 'write' &&
     !(isListed && state.absence === 'inferred');
