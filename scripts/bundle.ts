@@ -35,6 +35,7 @@ async function bundled(): Promise<string> {
     globalName: 'bundled',
     external: [
       'better-sqlite3',
+      './postgres.js',
       'libpg-query',
       '@opentelemetry/api',
       '../policy/source.js',

@@ -27,7 +27,7 @@ export type {
   Registry,
 } from './runtime/documents.ts';
 export type { AgentReport } from './runtime/explaining.ts';
-export type { Calibration, Grades, Unlabelled } from './runtime/grades.ts';
+export type { AgentSummary, Calibration, Grades, Unlabelled } from './runtime/grades.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
 export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';

@@ -96,6 +96,28 @@ describe('TrustChainBuilder and TrustChain', () => {
     expect(await chain.run(clerk(), 'Where is it?')).toMatch(/Surety denied/);
   });
 
+  test.each([
+    [new Map([['pay', () => 'paid']]), (tools) => tools.get('pay')({})],
+    [[{ name: 'pay', handler: () => 'paid' }], ([tool]) => tool.handler({})],
+  ])('govern tools in the shape %j, with a quorum too', async (tools, use) => {
+    const options = own();
+    const [owner, risk] = (
+      await Promise.all([options.home, scratch()].map((home) => openHome({ home })))
+    ).map(closing);
+    await owner.pin(risk.keys(), ['approver'], 'risk');
+    const policy = { agent: 'clerk', tools: { pay: { effect: 'write' } } };
+    const chain = closing(new TrustChainBuilder({ ...options, policy }).withHierarchy().build());
+    chain.hierarchy.requireQuorum('clerk', ['pay'], ['risk'], 1);
+    const agent = { tools, run: () => use(tools) };
+
+    const { review } = await chain.run(agent, 'Pay').catch((error) => error);
+    await owner.tally(risk.vote(await owner.ballot(review)));
+    expect(await chain.run(agent, 'Pay')).toBe('paid');
+    await expect(chain.run({ tools: [{ name: 'pay', perform() {} }], run() {} }, 'Pay')).rejects.toThrow(
+      /none of the methods/,
+    );
+  });
+
   test('`fromEnv` signs and raises by default', () => {
     const chain = closing(TrustChainBuilder.fromEnv('clerk').build());
     expect(chain.attestor.attest('custom', {}).signature).not.toBeNull();

@@ -11,7 +11,7 @@ import {
 } from '@langchain/core/messages';
 import { ChatGenerationChunk, type ChatResult } from '@langchain/core/outputs';
 import { RunnableBinding } from '@langchain/core/runnables';
-import type { AnswerStream } from '../runtime/answer.ts';
+import type { Saying } from '../runtime/answer.ts';
 import { type HostedTurn, type Piece, pieceOfCall } from '../runtime/hosted.ts';
 
 type Block = Exclude<MessageContent, string>[number];
@@ -136,7 +136,7 @@ export class ScreenedModel extends BaseChatModel {
 
   /** Providers cut one text into several blocks, so all of an answer's text is screened as one stream. */
   async *#screened(messages: BaseMessage[], options: Options): AsyncGenerator<AIMessageChunk> {
-    let text: AnswerStream | undefined;
+    let text: Saying | undefined;
     let last: Block | undefined;
     let id: string | undefined;
 

@@ -13,7 +13,7 @@ import {
   type Tool,
 } from '@openai/agents';
 import { parsedJson } from '../formats/json.ts';
-import type { AnswerStream } from '../runtime/answer.ts';
+import type { Saying } from '../runtime/answer.ts';
 import {
   type HostedCall,
   type HostedTurn,
@@ -244,7 +244,7 @@ function governedModel(model: Model): Model {
       if (!turn) return yield* model.getStreamedResponse(request);
       if (!isInner) await prompt(turn, request);
 
-      let text: AnswerStream | undefined;
+      let text: Saying | undefined;
       let last: StreamEvent | undefined;
       for await (const event of model.getStreamedResponse(request)) {
         if (event.type === 'output_text_delta' && !isInner) {

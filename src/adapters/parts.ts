@@ -1,5 +1,5 @@
 // Models and tools in the AI SDK's shape, which Mastra's share. Versions 2 to 4 of that shape agree on all that is read here.
-import type { AnswerStream } from '../runtime/answer.ts';
+import type { Saying } from '../runtime/answer.ts';
 import { type HostedTurn, type Piece, pieceOfCall } from '../runtime/hosted.ts';
 import { isRefusal, RefusalError } from '../runtime/refusal.ts';
 
@@ -100,7 +100,7 @@ async function screened(turn: HostedTurn, { content = [], usage }: Reply): Promi
 
 function screening(turn: HostedTurn, onLast?: () => Promise<void>): TransformStream<Part, Part> {
   let calls = false;
-  const texts = new Map<string | undefined, AnswerStream>();
+  const texts = new Map<string | undefined, Saying>();
   const thoughts = new Map<string | undefined, string>();
   const pieces: Piece[] = [];
 

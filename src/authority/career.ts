@@ -97,11 +97,14 @@ function move(
 
 /** Whether a turn has had this signal already. */
 export function hasSignal(
-  { signals }: Career,
+  { signals, moves }: Career,
   turn: string | undefined,
   signal: Evidence['signal'],
 ): boolean {
-  return signals.get(turn ?? '')?.includes(signal) === true;
+  if (turn === undefined) return false;
+  return (
+    signals.get(turn)?.includes(signal) || moves.some((each) => each.turn === turn && each.cause === signal)
+  );
 }
 
 /** Moves a career to a later time. */

@@ -14,7 +14,7 @@ const MAX_FAILING = 3;
 /** `surety agents` */
 export async function agents(options: Common): Promise<void> {
   const all = hasHome() ? await withHome((home) => home.agents()) : [];
-  const rows = all.map(({ agent, status, health, trend, turns, last, failing }) => [
+  const rows = all.map(({ agent, status, health, trend, turns, last, failing, standing }) => [
     agent,
     status,
     health?.toFixed(2) ?? '-',
@@ -23,6 +23,7 @@ export async function agents(options: Common): Promise<void> {
       : Math.abs(trend) < STEADY
         ? 'steady'
         : `${trend > 0 ? 'up' : 'down'} ${Math.abs(trend).toFixed(2)}`,
+    standing,
     String(turns),
     last?.slice(0, 10) ?? '-',
     Object.entries(failing)
@@ -33,7 +34,7 @@ export async function agents(options: Common): Promise<void> {
   ]);
   await show(options, all, () =>
     all.length > 0
-      ? table([['agent', 'status', 'health', 'trend', 'turns', 'last', 'failing'], ...rows])
+      ? table([['agent', 'status', 'health', 'trend', 'standing', 'turns', 'last', 'failing'], ...rows])
       : ['No agent has had a turn.'],
   );
 }

@@ -4,7 +4,7 @@ import { hasCode } from '../formats/errors.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { command, program, run } from './command.ts';
 import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } from './options.ts';
-import { BAD_USAGE, report } from './output.ts';
+import { BAD_USAGE, report, warn } from './output.ts';
 import { addArtefactCommands, addAuthorityCommands } from './trust.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
@@ -208,6 +208,8 @@ process.stdout.on('error', (error) => {
   if (!hasCode(error, 'EPIPE')) report(error);
   if (program.args[0] !== 'mcp') process.exit();
 });
+
+process.removeAllListeners('warning').on('warning', ({ message }) => warn(`surety: ${message}`));
 
 // It is in the environment so that everything which opens a gate sees it.
 program.hook('preAction', (_, chosen) => {

@@ -26,8 +26,8 @@ export type Codes =
       imported?: true;
       at?: number;
       bare?: true;
-      unattended?: true;
-    } & Partial<Integrity>)
+    } & RunCodes &
+      Partial<Integrity>)
   | {
       type: 'vouch';
       vouched?: string[];
@@ -125,6 +125,18 @@ export type Codes =
   | { type: 'key'; key: string }
   | { type: 'pin'; key: string; roles: Role[]; name?: string }
   | { type: 'erase'; erased: Erasure };
+
+/** What a turn's run is, so that another process can go on with it. */
+export interface RunCodes {
+  /** The id of the run's first turn, if that is another. */
+  run?: string;
+  unattended?: true;
+  /** As they were written. */
+  rights?: object;
+  requester?: string;
+  stranger?: true;
+  blind?: true;
+}
 
 /** The codes of a decision. */
 export interface CallCodes {

@@ -108,7 +108,9 @@ export class Ledger {
     await undefined; // Steps that start in the same tick share a batch.
     while (this.#queue.length > 0) {
       await this.#commit();
-      if (this.#unsigned >= CHECKPOINT_EVERY) await this.#signQuietly();
+      if (this.#unsigned < CHECKPOINT_EVERY) continue;
+      const signed = this.#signQuietly();
+      if (!this.vault.store.isShared) await signed;
     }
     this.#draining = undefined;
   }
@@ -139,7 +141,11 @@ export class Ledger {
   /** Runs waiting steps. False if one failed half-way, which spoils the batch for the others. */
   async #plan(batch: Batch, steps: Step[]): Promise<boolean> {
     const fresh = new Set<Head>();
-    while (steps.length < MAX_BATCH_STEPS) {
+    // A step that comes while heads are being read must not be decided on them.
+    const most = this.vault.store.isShared
+      ? await this.#readAhead(batch, fresh, steps.length)
+      : MAX_BATCH_STEPS;
+    for (let taken = steps.length; taken < most; taken++) {
       const step = this.#queue.shift();
       if (!step) break;
 
@@ -163,6 +169,32 @@ export class Ledger {
       }
     }
     return true;
+  }
+
+  /** Reads at once the heads that the waiting steps need, and says how many steps the batch may then have. */
+  async #readAhead(batch: Batch, fresh: Set<Head>, taken: number): Promise<number> {
+    const waiting = this.#queue.slice(0, MAX_BATCH_STEPS - taken);
+    const needed = new Map<string, Chain>();
+    for (const { chains, sure } of waiting) {
+      for (const chain of chains) {
+        const known = batch.heads.get(chain.name);
+        const isChecked = known ? batch.advanced.has(known) : chain === sure && this.#heads.cached(chain);
+        if (!isChecked) needed.set(chain.name, chain);
+      }
+    }
+    // With the store down, they all fail together. A chain that is damaged is read again by its own step.
+    for (const read of await Promise.allSettled(
+      [...needed.values()].map((chain) => this.#heads.current(chain)),
+    )) {
+      if (read.status === 'rejected' && hasCode(read.reason, 'store-failed')) {
+        for (const step of this.#queue.splice(0, waiting.length)) step.reject(read.reason);
+        return taken;
+      }
+      if (read.status === 'rejected') continue;
+      fresh.add(read.value);
+      batch.heads.set(read.value.chain.name, read.value);
+    }
+    return taken + waiting.length;
   }
 
   async #write(batch: Batch): Promise<boolean> {

@@ -23,6 +23,7 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE items (shelf TEXT NOT NULL, id TEXT NOT NULL, value BLOB NOT NULL, PRIMARY KEY (shelf, id)) STRICT;
   `,
+  'CREATE TABLE board (id TEXT PRIMARY KEY, value BLOB NOT NULL, until INTEGER NOT NULL) STRICT',
 ];
 
 /** Brings a database up to date in one transaction, so that racing processes migrate it once. */

@@ -1,27 +1,24 @@
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import Sqlite, { type Database } from 'better-sqlite3';
+import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { migrate } from './migrations.ts';
-import type { Body, PlacedRow, Store, Write } from './store.ts';
+import { type Database as Dialect, failure, storeOf } from './sql.ts';
+import type { Store, Write } from './store.ts';
 
 const BUSY_TIMEOUT_MS = 10_000;
 const BUSY_PAUSE_MS = 5;
 /** A commit rewrites a whole page of the table and one of its index, so small pages are cheaper. */
 const PAGE_BYTES = 2048;
 const WAL_PAGES = 8000;
-const ROW = 'SELECT id - 1 AS position, chain, n, ref, generation, mac, text FROM entries';
-/** With a bare `?`, SQLite would compile the statement again each time that it is bound. */
-const LIMIT = 'LIMIT +?';
-/** Sorts after every character, to make a range of a prefix. */
-const LAST_CHARACTER = '\u{10ffff}';
+const HELP = 'Check the free space and the permissions of that folder.';
 
 /** Opens, and if need be creates, a ledger's SQLite file. Any number of processes can have it open. */
 export async function openSqlite(file: string): Promise<Store> {
   try {
-    return sqliteStore(await openDatabase(file, migrate));
+    return storeOf(sqlite(await openDatabase(file, migrate)));
   } catch (error) {
-    throw failure(file, error);
+    throw failure({ name: file, help: HELP }, error);
   }
 }
 
@@ -60,47 +57,13 @@ function createPrivately(file: string): void {
   }
 }
 
-function failure(file: string, cause: unknown): SuretyError {
-  if (cause instanceof SuretyError) return cause;
-  return new SuretyError('store-failed', `the ledger \`${file}\` cannot be used: ${messageOf(cause)}`, {
-    help: 'Check the free space and the permissions of that folder.',
-    cause,
-  });
-}
+function sqlite(db: Database): Dialect {
+  const statements = new Map<string, Statement>();
 
-function sqliteStore(db: Database): Store {
-  const chainRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`);
-  const rows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE id > ? ORDER BY id ${LIMIT}`);
-  const refRows = db.prepare<unknown[], PlacedRow>(`${ROW} WHERE ref >= ? AND ref < ? ${LIMIT}`);
-  const nextChain = db
-    .prepare<[string], string | null>('SELECT min(chain) FROM entries WHERE chain > ?')
-    .pluck();
-  const size = db.prepare<[], number | null>('SELECT max(id) FROM entries').pluck();
-  const body = db.prepare<[number], Body>(
-    'SELECT salt, body FROM entries WHERE id = ? + 1 AND coalesce(salt, body) NOT NULL',
-  );
-  const item = db
-    .prepare<[string, string], Buffer>('SELECT value FROM items WHERE shelf = ? AND id = ?')
-    .pluck();
-  const deleteBodies = db.prepare<[string]>(
-    'UPDATE entries SET salt = NULL, body = NULL WHERE salt NOT NULL AND id IN (SELECT value + 1 FROM json_each(?))',
-  );
-  const write = writer(db);
-
-  async function attempt<T>(work: () => T): Promise<T> {
-    try {
-      return work();
-    } catch (error) {
-      throw failure(db.name, error);
-    }
-  }
-
-  function listChains(prefix: string): string[] {
-    const chains: string[] = [];
-    for (let chain = nextChain.get(prefix); chain?.startsWith(prefix); chain = nextChain.get(chain)) {
-      chains.push(chain);
-    }
-    return chains;
+  function all<Row>(sql: string, values: unknown[]): Row[] {
+    const statement = statements.get(sql) ?? db.prepare(sql);
+    statements.set(sql, statement);
+    return statement.all(values) as Row[];
   }
 
   function scrub(): void {
@@ -116,17 +79,14 @@ function sqliteStore(db: Database): Store {
   }
 
   return {
-    write: (change) => attempt(() => write(change)),
-    readChain: (chain, from, limit) => attempt(() => chainRows.all(chain, from, limit)),
-    readRows: (from, limit) => attempt(() => rows.all(from, limit)),
-    findRows: (prefix, limit) => attempt(() => refRows.all(prefix, prefix + LAST_CHARACTER, limit)),
-    listChains: (prefix) => attempt(() => listChains(prefix)),
-    size: () => attempt(() => size.get() ?? 0),
-    readBody: (position) => attempt(() => body.get(position)),
-    readItem: (shelf, id) => attempt(() => item.get(shelf, id)),
-    deleteBodies: (positions) => attempt(() => deleteBodies.run(JSON.stringify(positions)).changes),
-    scrub: () => attempt(scrub),
-    close: () => attempt(() => void db.close()),
+    name: db.name,
+    help: HELP,
+    schema: '',
+    all,
+    run: (sql, values) => db.prepare(sql).run(values).changes,
+    write: writer(db),
+    scrub,
+    close: () => void db.close(),
   };
 }
 
@@ -156,8 +116,8 @@ function writer(db: Database): (write: Write) => boolean {
       (write.rows.length + write.items.length === 1 ? statements : transaction)(write);
       return true;
     } catch (error) {
-      if (hasCode(error, 'SQLITE_CONSTRAINT_UNIQUE') || hasCode(error, 'SQLITE_CONSTRAINT_TRIGGER'))
-        return false;
+      const isRetired = hasCode(error, 'SQLITE_CONSTRAINT_TRIGGER') && messageOf(error).includes('retired');
+      if (isRetired || hasCode(error, 'SQLITE_CONSTRAINT_UNIQUE')) return false;
       if (hasCode(error, 'SQLITE_IOERR_FSYNC')) brokenSync = error;
       throw error;
     } finally {

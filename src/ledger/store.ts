@@ -23,8 +23,29 @@ export interface PlacedRow extends Row {
   readonly position: number;
 }
 
-/** The shelves beside the entries: encrypted held calls, and two caches. */
-export type Shelf = 'held' | 'snapshot' | 'node';
+/** The shelves beside the entries: encrypted held calls and archives, and two caches. */
+export type Shelf = 'held' | 'archive' | 'snapshot' | 'node';
+
+/** Rows between two positions, below a size that was read, whose text holds all of some texts, and whose body holds another in any case. */
+export interface Search {
+  readonly from: number;
+  readonly to: number;
+  readonly texts: readonly string[];
+  readonly body?: string;
+  readonly limit: number;
+  readonly isBackwards?: boolean;
+}
+
+/** What servers tell each other for a while: who does which work, and what was answered. None of it is evidence. */
+export interface Board {
+  /** Posts a value until some time, unless another is there. */
+  claim(id: string, value: Buffer, now: number, until: number): Promise<boolean>;
+  post(id: string, value: Buffer, until: number): Promise<void>;
+  /** What is still posted under the ids that start with `prefix`, in their order. */
+  read(prefix: string, now: number, limit: number): Promise<{ id: string; value: Buffer; until: number }[]>;
+  /** Deletes what has lapsed. */
+  sweep(now: number): Promise<void>;
+}
 
 /** Something to put on a shelf, or with `null` to take off it. */
 export interface Item {
@@ -47,6 +68,9 @@ export interface Write {
  * chain keeps its order, positions have no gaps, and it has done so by the time that a row is read.
  */
 export interface Store {
+  /** Whether it is a server, so that each read takes a while and other machines write to it. */
+  readonly isShared: boolean;
+  readonly board: Board;
   /** Writes all or nothing. False when a row's number is taken, or its key's generation has been retired. */
   write(write: Write): Promise<boolean>;
   /** Up to `limit` rows of a chain, in order, from number `from`. */
@@ -55,6 +79,7 @@ export interface Store {
   readRows(from: number, limit: number): Promise<PlacedRow[]>;
   /** Up to `limit` rows whose `ref` starts with `prefix`. */
   findRows(prefix: string, limit: number): Promise<PlacedRow[]>;
+  searchRows(search: Search): Promise<PlacedRow[]>;
   /** The names of the chains that start with `prefix`. */
   listChains(prefix: string): Promise<string[]>;
   /** One more than the last row's position. */

@@ -22,6 +22,9 @@ import type { Placed, Vault } from './vault.ts';
 /** Subtrees of fewer leaves than this are hashed from their rows, and not stored. */
 export const STORED_WIDTH = 16;
 
+/** The id under which the latest checkpoint is stored. */
+const LATEST = 'latest';
+
 /** The id under which a subtree's root is stored. Ids sort in the order in which subtrees are completed. */
 export function nodeId([start, end]: Range): string {
   return `${String(end).padStart(12, '0')}/${end - start}`;
@@ -123,22 +126,39 @@ export class Tree {
     return reachesSize && rootAbove(edge).equals(root) ? new Frontier(size, edge) : undefined;
   }
 
+  /** The tree as far as another server has signed it, if that extends this one's, so that no row is hashed twice. */
+  async #ahead(kept: Checkpoint | undefined): Promise<Frontier | undefined> {
+    const note = await this.#vault.store.readItem('node', LATEST);
+    let theirs: Checkpoint;
+    try {
+      theirs = openCheckpoint(String(note), [this.#vault.keyring.signer.publicKey]);
+    } catch {
+      return undefined; // It is only a cache.
+    }
+    if (kept?.size) {
+      if (theirs.size <= kept.size) return undefined;
+      const proof = await rootReader(this.#vault)(consistencyRanges(kept.size, theirs.size));
+      if (!verifyConsistency(kept, theirs, proof)) return undefined;
+    }
+    return this.#edgeOf(theirs);
+  }
+
   async #sign(rebuild: boolean): Promise<Checkpoint> {
     const vault = this.#vault;
     const kept = this.kept();
     const edge = kept && !rebuild ? await this.#edgeOf(kept) : undefined;
-    const tree = edge ?? new Frontier();
+    const tree = (vault.store.isShared && !rebuild && (await this.#ahead(kept))) || (edge ?? new Frontier());
     const items = await this.#grow(tree, kept);
 
     vault.reloadKeys();
     const { signer } = vault.keyring;
     if (edge && kept?.size === tree.size && kept.signer.text === signer.publicKey.text) return kept;
 
-    // Entries are on disk before they are signed. The extra item makes sure that there is a write to sync.
-    items.push({ shelf: 'node', id: 'size', value: Buffer.from(String(tree.size)) });
-    await vault.store.write({ rows: [], items, durable: true });
-
+    // The checkpoint is seen by nobody until this write has put its entries on disk.
     const checkpoint = signCheckpoint(tree, signer);
+    items.push({ shelf: 'node', id: LATEST, value: Buffer.from(checkpoint.note) });
+    if (!(await vault.store.write({ rows: [], items, durable: true }))) return this.#sign(rebuild);
+
     if ((this.kept()?.size ?? 0) <= checkpoint.size) vault.witness.keep(checkpoint.note);
     return checkpoint;
   }

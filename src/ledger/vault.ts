@@ -4,6 +4,7 @@ import { isAbsolute, join, resolve } from 'node:path';
 import { chainOf, commitmentTo, type Entry, parseEntry, SALT } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { Keyring } from './keyring.ts';
+import { DATABASE_FILE, openStore } from './opening.ts';
 import { type Sources, systemSources } from './sources.ts';
 import type { Body, PlacedRow, Store } from './store.ts';
 import { Witness } from './witness.ts';
@@ -13,6 +14,8 @@ export interface HomeOptions {
   /** The folder. The default is `SURETY_HOME`, or `surety` in the user's XDG state folder. */
   readonly home?: string;
   readonly sources?: Partial<Sources>;
+  /** The URL of a PostgreSQL database for the ledger. The default is `SURETY_DATABASE_URL`. */
+  readonly database?: string;
   /** A store to use in place of the home's SQLite file. */
   readonly store?: Store;
 }
@@ -28,8 +31,8 @@ export interface Placed<E extends Entry = Entry> {
 export const PAGE_ROWS = 1024;
 
 const FIRST_ROWS = 16;
+const SEARCH_ROWS = 2048;
 const KEY_FILE = 'key.json';
-const DATABASE_FILE = 'ledger.db';
 
 /** The absolute path of the home that these options name. */
 export function homeFolder({ home }: HomeOptions = {}): string {
@@ -82,7 +85,12 @@ export class Vault {
     const sources = { ...systemSources, ...options.sources };
     const keyring = keyringIn(folder, sources);
     const store =
-      options.store ?? (await (await import('./sqlite.ts')).openSqlite(join(folder, DATABASE_FILE)));
+      options.store ??
+      (await openStore(
+        folder,
+        keyring.signer.publicKey.name,
+        options.database ?? process.env.SURETY_DATABASE_URL,
+      ));
     return new Vault(folder, store, keyring, sources);
   }
 
@@ -127,6 +135,19 @@ export class Vault {
       if (!last) return;
       yield rows;
       next = last.position + 1;
+    }
+  }
+
+  /** The entries from a position up to a size whose text holds all of some texts, a page at a time. */
+  async *search(texts: readonly string[], from: number, to: number): AsyncGenerator<Placed[]> {
+    for (let next = from; next < to; next += SEARCH_ROWS) {
+      const rows = await this.store.searchRows({
+        texts,
+        from: next,
+        to: Math.min(to, next + SEARCH_ROWS),
+        limit: SEARCH_ROWS,
+      });
+      yield rows.map((row) => this.read(row));
     }
   }
 

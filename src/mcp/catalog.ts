@@ -2,7 +2,7 @@ import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { isAlwaysDenied } from '../policy/decide.ts';
 import { denial } from '../policy/decision.ts';
 import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
-import { type Definition, definitionOf, pinDefinitions } from '../runtime/proxies.ts';
+import { type Definition, definitionOf, PIN } from '../runtime/proxies.ts';
 import type { Request } from '../runtime/ruling.ts';
 import type { Turn } from '../runtime/turn.ts';
 import { type Message, withoutTools } from './messages.ts';
@@ -50,7 +50,7 @@ export class Catalog {
     for (const { problem } of mismatches)
       this.#warn(`${problem} Calls are denied until the policy is fixed.`);
 
-    const [changed] = await Promise.all([pinDefinitions(this.#turn, listed), ...screenings]);
+    const [changed] = await Promise.all([this.#turn.act(PIN, listed), ...screenings]);
     for (const name of changed) {
       this.#warn(`the definition of \`${name}\` has changed, so calls to it are held`);
     }

@@ -3,11 +3,11 @@ import { messageOf } from '../formats/errors.ts';
 import { isObject, type Json, parsedJson } from '../formats/json.ts';
 import { refusalOf } from '../runtime/calling.ts';
 import type { Gate } from '../runtime/gate.ts';
-import { joinPeers, leavePeers } from '../runtime/proxies.ts';
+import { joinPeers, LEAVE } from '../runtime/proxies.ts';
 import { restore, restoresFor } from '../runtime/pseudonyms.ts';
 import { Quiet } from '../runtime/quiet.ts';
 import type { Ruling } from '../runtime/ruling.ts';
-import { Turn } from '../runtime/turn.ts';
+import type { Turn } from '../runtime/turn.ts';
 import { Catalog } from './catalog.ts';
 import { type Asked, Inbound } from './inbound.ts';
 import {
@@ -80,7 +80,7 @@ export class Relay {
     this.#wiring = wiring;
     this.server = new Outbox(wiring.toServer);
     this.client = new Outbox(wiring.toClient);
-    this.#turn = new Turn(gate, { blind: true });
+    this.#turn = gate.turn({ blind: true });
     this.#quiet = new Quiet(this.#turn);
     this.#catalog = new Catalog(this.#turn, wiring.warn);
     this.#inbound = new Inbound(this.#turn, this.#catalog, this.#paused);
@@ -95,7 +95,7 @@ export class Relay {
     }
 
     const { method, id, params, text } = message;
-    for (const root of rootsIn(message)) this.#turn.gate.places.addRoot(root);
+    for (const root of rootsIn(message)) this.#turn.gate.places.addRoot?.(root);
     if (method === 'notifications/cancelled' && this.cancel(params.requestId)) return false;
 
     if (method === undefined || id === undefined) {
@@ -185,7 +185,7 @@ export class Relay {
     this.abandon('the server ended before it answered');
     await this.client.sent;
     await this.#quiet.seal();
-    await leavePeers(this.#turn).catch(() => {}); // The next proxy to start notices that this one has gone.
+    await this.#turn.act(LEAVE, null).catch(() => {}); // The next proxy to start notices that this one has gone.
   }
 
   #toServer(pending: Pick<Pending, 'message' | 'route'>, line: Line | Promise<Line>): void {

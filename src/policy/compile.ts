@@ -119,7 +119,9 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
     expectations: {
       ...written.scoring,
       scope,
-      isGoverned: hasGoverned ? (name) => tool(name).isGoverned === true : undefined,
+      isGoverned: hasGoverned
+        ? (name) => tool(name).isGoverned ?? (tool(name).sql ? false : undefined)
+        : undefined,
     },
     judges,
     tool,

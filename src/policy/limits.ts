@@ -46,6 +46,7 @@ export function compileRights(owner: keyof typeof WHOSE, written: PolicyFile['un
   const { autonomy, read_only: isReadOnly, deny, connectors, budget } = written;
   return {
     of: WHOSE[owner],
+    written,
     autonomy,
     isReadOnly,
     denied: listOf(deny),

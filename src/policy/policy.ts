@@ -33,6 +33,7 @@ export interface Rights {
   readonly denied: readonly string[];
   readonly connectors?: readonly string[];
   readonly budgets: readonly Limit[];
+  readonly written: PolicyFile['unattended'];
 }
 
 /** One rule. */

@@ -87,7 +87,7 @@ function applyReview(state: Agent, entry: Entry & { review: string }, hash: stri
   } else if (entry.type === 'vote') {
     review.votes.push({ approver: entry.approver, key: entry.key, outcome: entry.outcome });
   } else {
-    if (!review.answer && entry.time >= review.until)
+    if (!review.answer && review.opened.kind !== 'incident' && entry.time >= review.until)
       state.ignored = Math.max(state.ignored, review.opened.time);
     state.reviews.delete(entry.review);
   }

@@ -101,6 +101,9 @@ function mayWithhold({ gate: { policy }, sources }: Turn): boolean {
   );
 }
 
+/** An answer that streams, here or through a server. */
+export type Saying = Pick<AnswerStream, keyof AnswerStream>;
+
 /** An answer that is screened as it streams. What has gone out cannot be withheld, so it ends where that would start. */
 export class AnswerStream {
   original = '';
@@ -164,7 +167,7 @@ export async function* screenStream(
   turn: Turn,
   chunks: AsyncIterable<string> | Iterable<string>,
 ): AsyncGenerator<string> {
-  const answer = new AnswerStream(turn);
+  const answer = turn.stream();
   let rest: string;
   try {
     for await (const chunk of chunks) {

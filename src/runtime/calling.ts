@@ -47,11 +47,11 @@ export async function prepareCall(
   turn: Turn,
   given: Request,
 ): Promise<{ request: Request; restored?: Restored }> {
-  const { call, review, id, hostId, by } = given;
+  const { call, review, id, hostId, by, view } = given;
   if (review || !restoresFor(turn, call.tool)) return { request: given };
   const { value, restored } = await restore(turn, rewriteOf(call.args));
   return {
-    request: restored.size > 0 ? turn.gate.prepare(call.tool, value, { id, hostId, by }) : given,
+    request: restored.size > 0 ? turn.gate.prepare(call.tool, value, { id, hostId, by, view }) : given,
     restored,
   };
 }

@@ -6,7 +6,7 @@ import type { Tokens } from '../formats/entry.ts';
 import { demand } from '../formats/errors.ts';
 import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';
 import { denial } from '../policy/decision.ts';
-import { type Answer, screenAnswer, screenStream } from './answer.ts';
+import { type Answer, screenStream } from './answer.ts';
 import { codeOf } from './body.ts';
 import { type ReadOptions, readDocument } from './documents.ts';
 import type { Gate } from './gate.ts';
@@ -67,7 +67,7 @@ export class Context {
       conversation: this.turn.conversation,
       read: (source, content, options) => readDocument(this.turn, source, content, options),
       screen: async (given) => {
-        const screened = await screenAnswer(this.turn, given);
+        const screened = await this.turn.answer(given);
         this.#delivered = screened.answer;
         return screened;
       },
@@ -89,7 +89,7 @@ export class Context {
           [input, output].every((count) => Number.isSafeInteger(count) && count >= 0),
           '`input` and `output` must be counts of tokens',
         );
-        this.turn.run.used({ input, output });
+        this.turn.used({ input, output });
         this.#tokens = {
           input: input + (this.#tokens?.input ?? 0),
           output: output + (this.#tokens?.output ?? 0),
@@ -105,9 +105,9 @@ export class Context {
       if (answer instanceof Readable) return Readable.from(screened);
       return answer instanceof ReadableStream ? ReadableStream.from(screened) : screened;
     }
-    if (isRefusal(answer)) return answer.saying((await screenAnswer(this.turn, answer.reasons)).answer);
+    if (isRefusal(answer)) return answer.saying((await this.turn.answer(answer.reasons)).answer);
     const isScreened = answer === undefined || (typeof answer === 'string' && answer === this.#delivered);
-    return isScreened ? answer : (await screenAnswer(this.turn, answer)).answer;
+    return isScreened ? answer : (await this.turn.answer(answer)).answer;
   }
 
   /** Seals the turn: now, or if it is still streaming, when that ends. */

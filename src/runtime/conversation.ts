@@ -11,6 +11,9 @@ type Counts = Map<string, number>;
 export interface OpenTurn {
   readonly counts: Counts;
   readonly badge?: BadgeState;
+  /** The id of its run, and the number of its first entry. */
+  readonly run: string;
+  readonly n: number;
 }
 
 /** A conversation's state. */
@@ -64,7 +67,7 @@ function apply(state: Conversation, entry: Entry): void {
   state.length = entry.n + 1;
   switch (entry.type) {
     case 'turn':
-      state.turns.set(turn, { counts: new Map(), badge: entry.badge });
+      state.turns.set(turn, { counts: new Map(), badge: entry.badge, run: entry.run ?? turn, n: entry.n });
       state.hasBegun = true;
       if (entry.imported) state.seen.add(turn);
       label(state, entry.labels, 'the prompt');
@@ -113,7 +116,7 @@ function apply(state: Conversation, entry: Entry): void {
 }
 
 const fold: Fold<Conversation> = {
-  version: 2,
+  version: 3,
   start: () => ({
     labels: CLEAN,
     vouched: new Map(),

@@ -1,17 +1,18 @@
 // Documents on their way to the model: one that is read, a retriever's, and those that are being indexed.
 import { DATA_LABELS, type DataLabel, type Ranking } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import { isObject } from '../formats/json.ts';
 import { KINDS } from '../guards/finding.ts';
 import { acts, countsOf } from '../guards/scan.ts';
 import { mapTexts } from '../guards/values.ts';
 import { wrapUntrusted } from '../guards/wrapper.ts';
 import { judgeOf, type Locations, type Trust } from '../policy/registry.ts';
 import { dismissals, type Report, record } from './incidents.ts';
-import { type Admission, admit } from './knowledge.ts';
+import { ADMIT, type Admission } from './knowledge.ts';
 import { concealer, rewriteOf } from './pseudonyms.ts';
 import { findingsIn } from './screening.ts';
-import { noteSearch } from './searches.ts';
-import type { Turn } from './turn.ts';
+import { SEARCH } from './searches.ts';
+import type { Act, Turn } from './turn.ts';
 
 /** A text, and where it is from. */
 export interface Document {
@@ -57,9 +58,11 @@ function checked(document: Document): Document {
   return document;
 }
 
-function report(turn: Turn, found: Report): Promise<string | undefined> {
-  return turn.step((page, scope) => record(page, scope, found), [turn.gate.agent, dismissals]);
-}
+/** Records what was found, and gives its review. */
+export const REPORT: Act<Report, string | undefined> = {
+  name: 'report',
+  run: (turn, found) => turn.step((page, scope) => record(page, scope, found), [turn.gate.agent, dismissals]),
+};
 
 /** Labels a document, and gives it back as the model may read it. It throws on one that the agent may not read. */
 export async function readDocument<T>(
@@ -70,7 +73,7 @@ export async function readDocument<T>(
 ): Promise<T> {
   demand(typeof source === 'string', "a document's source must be text");
   checkLabel(data);
-  const admission = await admit(turn, source, data);
+  const admission = await turn.act(ADMIT, { source, data });
   if (admission.barred)
     throw new SuretyError('withheld', `\`${source}\` is ${admission.barred.replace('-', " the agent's ")}`);
   return pass(turn, source, content, { ...admission, trusted });
@@ -128,7 +131,7 @@ export function registryOf<Found>(
     for (const each of found) {
       const document = checked(describe(each));
       const { source, text } = document;
-      const admission = await admit(turn, source, data);
+      const admission = await turn.act(ADMIT, { source, data });
       if (admission.barred) continue;
       const verdict = judge(source, text, admission.provenance !== undefined);
       if (verdict !== 'unregistered' && verdict !== 'changed') {
@@ -139,7 +142,7 @@ export function registryOf<Found>(
       const action = ({ raise: 'refused', quarantine: 'quarantined', log: 'flagged' } as const)[handling];
       const parked = handling === 'quarantine' ? text : undefined;
       const content = JSON.stringify([verdict, source, text]);
-      const review = await report(turn, {
+      const review = await turn.act(REPORT, {
         channel: 'document',
         source,
         found: { [`source/${verdict}`]: 1 },
@@ -157,11 +160,9 @@ export function registryOf<Found>(
     const isWrapping = turn.gate.policy.mode !== 'observe';
     turn.sources.add('results', '[]', true);
     await turn.note({ type: 'retrieval', count: passed.length });
-    await noteSearch(
-      turn,
-      query,
-      passed.map(({ document }) => document.source),
-    );
+    const asked = isObject(query) ? (query.query ?? query.question ?? query.text) : query;
+    if (typeof asked === 'string' && passed.length > 0)
+      await turn.act(SEARCH, { query: asked, sources: passed.map(({ document }) => document.source) });
     return Promise.all(
       passed.map(({ each, document: { source, text, score, date }, trust, admission }) =>
         pass(turn, source, each, {
@@ -192,6 +193,6 @@ export async function ingest(turn: Turn, document: Document): Promise<Ingested> 
   return {
     source,
     found,
-    review: await report(turn, { ...place, found, action: isPoisoned ? 'flagged' : 'recorded', content }),
+    review: await turn.act(REPORT, { ...place, found, action: isPoisoned ? 'flagged' : 'recorded', content }),
   };
 }

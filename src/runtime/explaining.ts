@@ -40,6 +40,11 @@ function shown(value: number): number {
   return Number(value.toFixed(PLACES));
 }
 
+/** A day since 1970, as `YYYY-MM-DD`. */
+export function dateOf(day: number): string {
+  return new Date(day * DAY).toISOString().slice(0, 10);
+}
+
 function waysUp(agent: string, state: Authority, terms: Terms, absence: State['absence']): string[] {
   const { value, place, heard = state.time } = state;
   const above = stepped(place.standing, 1);
@@ -63,7 +68,7 @@ function waysUp(agent: string, state: Authority, terms: Terms, absence: State['a
     ],
     [
       above && value < goal.enter,
-      `turns that act and pass, or that somebody confirms: \`${above}\` starts at ${goal.enter.toFixed(2)}, ${Math.ceil(shown((goal.enter - value) / DAILY_RISE))} or more days away`,
+      `two or more turns a day that act and pass, or that somebody confirms: \`${above}\` starts at ${goal.enter.toFixed(2)}, ${Math.ceil(shown((goal.enter - value) / DAILY_RISE))} or more days away`,
     ],
     [above && turns > 0, `${turns} more such turns at ${goal.enter.toFixed(2)} or above, for \`${above}\``],
   ];
@@ -89,7 +94,7 @@ export function reportIn(page: Page, agent: string): AgentReport {
     absence,
     isNew: career.terms === undefined,
     history: [...days].map(([day, value]) => ({
-      day: new Date(day * DAY).toISOString().slice(0, 10),
+      day: dateOf(day),
       authority: shown(value),
     })),
     changes: moves.map((move) => ({

@@ -10,13 +10,14 @@ import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import { type Agent, chainOfAgent } from './agent.ts';
 import type { Books } from './books.ts';
+import { callTo, type View } from './calls.ts';
 import { Composition } from './composition.ts';
 import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
-import type { Places } from './places.ts';
 import type { Request, Superior } from './ruling.ts';
 import { isUnattendedHere, type Level } from './run.ts';
 import { screenArguments } from './screening.ts';
+import { type Setting, Turn } from './turn.ts';
 import type { Verdicts } from './verdicts.ts';
 
 /** What a gate may have beside its policy. */
@@ -36,7 +37,7 @@ const POLL_MS = 50;
 export class Gate {
   readonly policy: Policy;
   readonly books: Books;
-  readonly places: Places;
+  readonly places: View;
   readonly agent: Chain<Agent>;
   readonly guards: Guards;
   readonly composition: Composition;
@@ -49,7 +50,7 @@ export class Gate {
   constructor(
     policy: Policy,
     books: Books,
-    places: Places,
+    places: View,
     { detectors, verdicts, retriever, unattended }: Extras = {},
   ) {
     this.isUnattended = unattended === true || isUnattendedHere();
@@ -63,13 +64,21 @@ export class Gate {
     this.guards = { ...policy.guards, detectors };
   }
 
+  /** Makes a turn. It begins when it is first used. */
+  turn(setting?: Setting): Turn {
+    return new Turn(this, setting);
+  }
+
   /** Freezes a call: from here on it is a copy of the arguments that is judged, recorded and run. */
   prepare(name: string, given: unknown, particulars?: Particulars & { fault?: Decision }): Request {
     const tool = this.policy.tool(name);
     let call: Call;
     try {
       if (!isObject(given)) throw new TypeError('they must be one object, with a name for each');
-      call = shelved(this.policy.shelves, this.places.callTo(tool, copyJson(given) as JsonObject));
+      call = shelved(
+        this.policy.shelves,
+        callTo(this.policy, particulars?.view ?? this.places, tool, copyJson(given) as JsonObject),
+      );
     } catch (error) {
       const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
       const empty = { tool: name, args: {}, touched: [], own: { all: [], secret: [] }, runsSurety: false };
@@ -89,22 +98,22 @@ export class Gate {
   }
 
   /** One of its calls, as an agent that it works for would make it. */
-  callUnder({ gate, scope }: Level, { call }: Request): Superior {
+  callUnder({ gate, scope }: Level, { call, view }: Request): Superior {
     if (gate === this) return { scope, call };
     const { policy } = scope;
     const theirs = policy.tool(call.tool);
     if (theirs.declaredAs === undefined && policy.subagents.hasOwnTools) {
       const tool = { ...this.policy.tool(call.tool), rules: theirs.rules, quorums: theirs.quorums };
       // Only the agent above knows its own files.
-      const { fault } = gate.prepareTrespass(call.tool, call.args) ?? {};
+      const { fault } = gate.prepareTrespass(call.tool, call.args, view) ?? {};
       return { scope: { ...scope, policy: { ...policy, tool: () => tool } }, call, fault };
     }
-    const prepared = gate.prepare(call.tool, call.args);
+    const prepared = gate.prepare(call.tool, call.args, { view });
     return { scope, call: prepared.call, fault: prepared.fault };
   }
 
   /** Prepares something that is no tool call, but only if it reaches Surety's own files and so must be denied. */
-  prepareTrespass(name: string, args: JsonObject): Request | undefined {
+  prepareTrespass(name: string, args: JsonObject, view = this.places): Request | undefined {
     const tool = {
       ...this.policy.tool(name),
       effect: 'read',
@@ -112,7 +121,7 @@ export class Gate {
       shell: undefined,
       sql: undefined,
     } as const;
-    const call = this.places.callTo(tool, args);
+    const call = callTo(this.policy, view, tool, args);
     const fault = ownFiles(tool, call);
     return fault && { call, files: new Files(this.books), stored: this.books.body(args), fault };
   }

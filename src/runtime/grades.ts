@@ -12,6 +12,7 @@ import { type Health, healthOf, type TrackRecord } from '../scoring/record.ts';
 import type { Mutable, Trace } from '../scoring/trace.ts';
 import type { Score } from '../scoring/verdict.ts';
 import { chainOfAgent } from './agent.ts';
+import { type AgentReport, dateOf, reportOn } from './explaining.ts';
 import { findTurn } from './history.ts';
 import { stampOf } from './holding.ts';
 import { noteSign, presence } from './presence.ts';
@@ -56,6 +57,10 @@ export type Calibration = { agent: string; dimension: string; judge: string } & 
   typeof calibrationOf
 >;
 
+/** An agent's health, with where it stands. */
+export type AgentSummary = Health &
+  Pick<AgentReport, 'agent' | 'authority' | 'standing' | 'badge' | 'frozen' | 'tripped'>;
+
 const ORDER: readonly Health['status'][] = ['danger', 'review', 'healthy', 'unevaluated', 'inactive'];
 
 async function eachRecord<T>(
@@ -71,10 +76,29 @@ async function eachRecord<T>(
 }
 
 /** Every agent, the worst first. */
-export async function roster(ledger: Ledger): Promise<(Health & { agent: string })[]> {
-  const all = await eachRecord(ledger, (agent, record, now) => [{ agent, ...healthOf(record, now) }]);
+export async function roster(ledger: Ledger): Promise<AgentSummary[]> {
+  const healths = await eachRecord(ledger, (agent, record, now) => [{ agent, ...healthOf(record, now) }]);
+  const all = await Promise.all(
+    healths.map(async (health) => {
+      const { authority, standing, badge, frozen, tripped } = await reportOn(ledger, health.agent);
+      return { ...health, authority, standing, badge, frozen, tripped };
+    }),
+  );
   return all.sort(
     (a, b) => ORDER.indexOf(a.status) - ORDER.indexOf(b.status) || (a.health ?? 0) - (b.health ?? 0),
+  );
+}
+
+/** For each day, as `YYYY-MM-DD`, the share of an agent's turns that passed their scorers. */
+export function healthByDay(
+  ledger: Ledger,
+  agent: string,
+): Promise<{ day: string; health: number; turns: number }[]> {
+  const chain = chainOfRecord(agent);
+  return ledger.step([chain], (page) =>
+    [...page.state(chain).days]
+      .sort(([a], [b]) => a - b)
+      .map(([day, [passed, turns]]) => ({ day: dateOf(day), health: passed / turns, turns })),
   );
 }
 

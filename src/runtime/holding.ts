@@ -8,6 +8,7 @@ import type { Chain } from '../ledger/chains.ts';
 import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Agent, OpenReview } from './agent.ts';
 import { codeOf } from './body.ts';
+import type { View } from './calls.ts';
 import type { Desk } from './scope.ts';
 
 /** An hour, in milliseconds. */
@@ -29,8 +30,6 @@ export interface HeldCall {
   readonly toolCallId?: string;
   /** The tool's new definition, if it has changed. */
   readonly definition?: Json;
-  /** Whether its run was unattended, as it still is when the call is resumed. */
-  readonly unattended?: true;
 }
 
 /** What the caller knows of a call beyond its arguments. */
@@ -47,8 +46,9 @@ export interface Particulars {
   readonly exact?: string;
   /** The definition that the server last gave for the tool. */
   readonly definition?: { readonly digest: string; readonly value?: Json };
+  /** The agent's machine, where that is not this one. */
+  readonly view?: View;
   readonly voting?: Voting;
-  readonly unattended?: boolean;
 }
 
 /** A decision, with the review that bears on it and the hash of that review's answer. */
@@ -136,7 +136,6 @@ export function consult(
     unvouched,
     toolCallId: given.hostId,
     definition: definition?.value,
-    unattended: given.unattended || undefined,
   };
   return hold(page, desk, decision, held, {
     fingerprint,

@@ -11,7 +11,6 @@ import { Ledger } from '../ledger/ledger.ts';
 import { issueReceipt } from '../ledger/receipts.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
 import { type Trust, type Verification, verifyLedger } from '../ledger/verify.ts';
-import type { Health } from '../scoring/record.ts';
 import {
   control,
   demandAgent,
@@ -22,6 +21,7 @@ import {
 } from './controls.ts';
 import { type AgentReport, reportOn } from './explaining.ts';
 import {
+  type AgentSummary,
   type Calibration,
   calibrations,
   type Grades,
@@ -97,7 +97,7 @@ export class Home {
   }
 
   /** Every agent's health, the worst first. */
-  agents(): Promise<(Health & { agent: string })[]> {
+  agents(): Promise<AgentSummary[]> {
     return roster(this.#ledger);
   }
 

@@ -2,14 +2,15 @@
 import type { Tokens } from '../formats/entry.ts';
 import { parsedJson } from '../formats/json.ts';
 import { digestOf } from '../guards/pins.ts';
-import { AnswerStream, screenAnswer } from './answer.ts';
+import type { Saying } from './answer.ts';
 import { type GovernOptions, prepareCall, runCall } from './calling.ts';
 import type { Context } from './context.ts';
 import { type Prompt, recordHistory } from './opening.ts';
 import type { RunOptions } from './options.ts';
-import { isRefusal, Refusal, RefusalError } from './refusal.ts';
-import { type Request, rule, wouldHold } from './ruling.ts';
+import { isRefusal, RefusalError } from './refusal.ts';
+import type { Request } from './ruling.ts';
 import { hashOf, vouch } from './scope.ts';
+import type { Act } from './turn.ts';
 
 /** How a framework's run is governed. */
 export interface HostOptions extends Omit<Prompt, 'message'>, RunOptions, Pick<GovernOptions, 'wait'> {
@@ -46,6 +47,22 @@ export interface Host {
 /** How many words a stopped stream's client may be behind. */
 const MAX_UNDELIVERED = 200;
 
+/** Says which of some pieces, by their keys, the conversation has recorded. */
+export const WERE_SEEN: Act<readonly string[], boolean[]> = {
+  name: 'were-seen',
+  run: (turn, keys) =>
+    turn.step(
+      (page, scope) => keys.map((key) => page.state(scope.conversation).seen.has(hashOf(scope, key))),
+      [],
+    ),
+};
+
+/** Records pieces, by their keys, as seen. */
+export const SEE: Act<readonly string[], void> = {
+  name: 'see',
+  run: (turn, keys) => turn.step((page, scope) => vouch(page, scope, 'seen', keys), []),
+};
+
 /** The piece that stands for a call. */
 export function pieceOfCall(tool: string, args: unknown): Piece {
   return { role: 'assistant', content: [tool, typeof args === 'string' ? (parsedJson(args) ?? args) : args] };
@@ -77,10 +94,9 @@ export class HostedTurn {
   /** The ids of the calls whose results have been recorded. */
   readonly #answered = new Set<string | undefined>();
   readonly #tokens = { input: 0, output: 0 };
-  readonly #streams = new Set<AnswerStream>();
+  readonly #streams = new Set<Saying>();
   #begun: Promise<void> | undefined;
   #hasPrompted = false;
-  #instructions = '';
   #said: string[] = [];
 
   /** Use `surety.host`. */
@@ -111,8 +127,8 @@ export class HostedTurn {
       await this.#begin(own.length > 0 ? texts.join('\n') : undefined);
 
       const { turn } = this.#context;
-      const halt = isFirst ? undefined : await turn.run.halt();
-      if (halt) throw new RefusalError(new Refusal(undefined, halt));
+      const halt = isFirst ? undefined : await turn.halt();
+      if (halt) throw new RefusalError(halt);
       if (texts.length < own.length)
         await turn.input('an attachment', { untrusted: true, data: turn.gate.policy.prompt });
       for (const piece of own) this.#note(piece);
@@ -134,10 +150,7 @@ export class HostedTurn {
 
   /** Takes the model's instructions, which support an answer as any source does. */
   instructed(instructions: unknown): void {
-    const { sources, gate } = this.#context.turn;
-    const stored = gate.books.body(instructions);
-    if (stored !== this.#instructions) sources.add('given', stored);
-    this.#instructions = stored;
+    this.#context.turn.instructed(instructions);
   }
 
   /** A text of the model's, as it may be delivered. */
@@ -148,8 +161,8 @@ export class HostedTurn {
   }
 
   /** The same for a text that streams. */
-  saying(): AnswerStream {
-    const stream = new AnswerStream(this.#context.turn, (delivered) => {
+  saying(): Saying {
+    const stream = this.#context.turn.stream((delivered) => {
       this.#streams.delete(stream);
       this.#delivered(delivered);
     });
@@ -159,14 +172,14 @@ export class HostedTurn {
 
   /** A structured answer, as it may be delivered. */
   screen<T>(answer: T): Promise<T> {
-    return this.#host.using(async () => (await screenAnswer(this.#context.turn, answer)).answer);
+    return this.#host.using(async () => (await this.#context.turn.answer(answer)).answer);
   }
 
   /** Takes the rest of what the model gave, and what it used. */
   replied(pieces: readonly Piece[], { input = 0, output = 0 }: Partial<Tokens> = {}): Promise<void> {
     this.#tokens.input += input;
     this.#tokens.output += output;
-    this.#context.turn.run.used({ input, output });
+    this.#context.turn.used({ input, output });
     for (const piece of pieces) this.#note(piece);
     return this.#begun ? this.#host.using(() => this.#write()) : Promise.resolve();
   }
@@ -185,10 +198,7 @@ export class HostedTurn {
       const { turn } = this.#context;
       await this.#before(call);
       const { request } = await prepareCall(turn, this.#request(call));
-      const ruling = await turn.deciding(request, (page, scope, whole) =>
-        wouldHold(page, scope, whole) ? rule(page, scope, whole, false) : undefined,
-      );
-      return ruling?.decision.decision === 'ask';
+      return turn.hold(request);
     });
   }
 
@@ -283,10 +293,11 @@ export class HostedTurn {
       .map((piece) => ({ piece, key: keyOf(piece) }))
       .filter(({ key }) => !this.#seen.has(key));
     if (keyed.length === 0) return [];
-    const unseen = await this.#context.turn.step((page, scope) => {
-      const { seen } = page.state(scope.conversation);
-      return keyed.filter(({ key }) => !seen.has(hashOf(scope, key)));
-    }, []);
+    const known = await this.#context.turn.act(
+      WERE_SEEN,
+      keyed.map(({ key }) => key),
+    );
+    const unseen = keyed.filter((_, index) => !known[index]);
 
     for (const { key } of keyed) this.#seen.add(key);
     for (const { key } of unseen) this.#unwritten.push(key);
@@ -306,6 +317,6 @@ export class HostedTurn {
 
   async #write(): Promise<void> {
     const keys = this.#unwritten.splice(0);
-    if (keys.length > 0) await this.#context.turn.step((page, scope) => vouch(page, scope, 'seen', keys), []);
+    if (keys.length > 0) await this.#context.turn.act(SEE, keys);
   }
 }

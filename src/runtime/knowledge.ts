@@ -10,7 +10,7 @@ import { higher } from '../policy/labels.ts';
 import type { Shelf } from '../policy/policy.ts';
 import { codeOf } from './body.ts';
 import { follow } from './resolve.ts';
-import type { Turn } from './turn.ts';
+import type { Act, Turn } from './turn.ts';
 
 /** Where a document stands with an agent. */
 export interface Admission {
@@ -46,7 +46,12 @@ function placesOf(
 }
 
 /** Judges a document by its source, and records it if it is barred. Where a name fits several files, the strictest counts. */
-export async function admit(turn: Turn, source: string, given?: DataLabel): Promise<Admission> {
+export const ADMIT: Act<{ source: string; data?: DataLabel }, Admission> = {
+  name: 'admit',
+  run: (turn, { source, data }) => admit(turn, source, data),
+};
+
+async function admit(turn: Turn, source: string, given?: DataLabel): Promise<Admission> {
   const { policy, composition } = turn.gate;
   const places = placesOf(policy.shelves, source);
   const data = places

@@ -35,9 +35,12 @@ export interface Opening extends Prompt {
   readonly integrity: Integrity;
   /** For a sub-agent: its parent's labels and turn. */
   readonly parent: { readonly labels: Labels; readonly turn: string | undefined } | undefined;
+  /** The turn whose rights it is under, where that is over. */
+  readonly under?: string;
 }
 
-const HISTORY = 'earlier messages';
+/** The source that history is recorded under. */
+export const HISTORY = 'earlier messages';
 
 /** Puts on record what an agent runs under, and that its owner has spoken, unless this process has done so lately. */
 export async function recordTerms(
@@ -61,6 +64,7 @@ export async function recordTerms(
 /** Records the start of a turn. */
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
   const { message = '', user, vouch: vouched = [], body, screening, integrity, parent } = opening;
+  const { run } = scope;
   const own = { untrusted: scope.blind === true || user !== 'owner', data: scope.policy.prompt };
   const labels = parent ? joined(own, parent.labels) : own;
   page.append(
@@ -69,8 +73,13 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
     {
       type: 'turn',
       labels,
-      parent: parent?.turn,
-      unattended: scope.run.isUnattended || undefined,
+      parent: parent?.turn ?? opening.under,
+      run: run.id === scope.stamp.turn ? undefined : run.id,
+      unattended: run.isUnattended || undefined,
+      rights: run.given?.written,
+      requester: run.requester,
+      stranger: user !== 'owner' || undefined,
+      blind: scope.blind || undefined,
       ...integrity,
     },
     body,

@@ -36,7 +36,7 @@ export function absenceOf(page: Page, agent: Chain<Agent>): State['absence'] {
   // A review that the owner's own message led to comes after that sign, or in the same millisecond.
   if (ignored > 0 && ignored >= seen) return 'inferred';
   for (const { opened, answer, until } of reviews.values()) {
-    if (!answer && until <= page.now && opened.time >= seen) return 'inferred';
+    if (!answer && opened.kind !== 'incident' && until <= page.now && opened.time >= seen) return 'inferred';
   }
   return undefined;
 }

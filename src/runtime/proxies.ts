@@ -5,7 +5,7 @@ import { hasCode } from '../formats/errors.ts';
 import { isObject, type Json } from '../formats/json.ts';
 import { joined } from '../policy/labels.ts';
 import { codeOf } from './body.ts';
-import type { Turn } from './turn.ts';
+import type { Act, Turn } from './turn.ts';
 
 /** A tool's definition, as its server gave it. */
 export interface Definition {
@@ -23,7 +23,9 @@ export function definitionOf(name: string, value: Json): Definition {
 }
 
 /** Pins the definitions that are new, records those that differ from the last seen, and names the unaccepted. */
-export function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise<string[]> {
+export const PIN: Act<readonly Definition[], string[]> = { name: 'pin', run: pinDefinitions };
+
+function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise<string[]> {
   return turn.step(
     (page, { agent, stamp, books }) =>
       definitions.flatMap(({ name, digest, value }) => {
@@ -54,31 +56,53 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Joins the agent's live proxies, which feed one model and so share their labels. */
-export function joinPeers(turn: Turn): Promise<void> {
-  return turn.step(
-    (page, { agent, stamp, books, conversation }) => {
-      const host = books.hash(`host\n${hostname()}`);
-      let { labels } = page.state(conversation);
+/** Gives the process ids of the agent's proxies on a host. */
+export const PEERS: Act<string, number[]> = {
+  name: 'peers',
+  run: ({ gate: { books, agent } }, host) =>
+    books.step([agent], (page) =>
+      [...page.state(agent).peers.values()].flatMap((peer) =>
+        peer.host === books.hash(`host\n${host}`) ? peer.pid : [],
+      ),
+    ),
+};
 
-      for (const [id, peer] of page.state(agent).peers) {
-        if (peer.host !== host || isRunning(peer.pid)) labels = joined(labels, peer.labels);
-        else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
-      }
-      page.append(agent, stamp, { type: 'join', host, pid: process.pid, labels });
-    },
-    [turn.gate.agent],
-  );
-}
+/** Joins the agent's proxies, and forgets those on its host that have `ended`. */
+export const JOIN: Act<{ host: string; pid: number; ended: readonly number[] }, void> = {
+  name: 'join',
+  run: (turn, { host: name, pid, ended }) =>
+    turn.step(
+      (page, { agent, stamp, books, conversation }) => {
+        const host = books.hash(`host\n${name}`);
+        let { labels } = page.state(conversation);
+
+        for (const [id, peer] of page.state(agent).peers) {
+          if (peer.host !== host || !ended.includes(peer.pid)) labels = joined(labels, peer.labels);
+          else page.append(agent, { ...stamp, conversation: id, turn: undefined }, { type: 'leave' });
+        }
+        page.append(agent, stamp, { type: 'join', host, pid, labels });
+      },
+      [turn.gate.agent],
+    ),
+};
 
 /** Leaves them again. */
-export function leavePeers({ gate: { books, agent, policy }, conversation }: Turn): Promise<void> {
-  return books.step([agent], (page) => {
-    if (!page.state(agent).peers.has(conversation)) return;
-    page.append(
-      agent,
-      { agent: policy.agent, conversation, mode: policy.mode === 'observe' ? 'observe' : 'enforce' },
-      { type: 'leave' },
-    );
-  });
+export const LEAVE: Act<null, void> = {
+  name: 'leave',
+  run: ({ gate: { books, agent, policy }, conversation }) =>
+    books.step([agent], (page) => {
+      if (!page.state(agent).peers.has(conversation)) return;
+      page.append(
+        agent,
+        { agent: policy.agent, conversation, mode: policy.mode === 'observe' ? 'observe' : 'enforce' },
+        { type: 'leave' },
+      );
+    }),
+};
+
+/** Joins the agent's live proxies, which feed one model and so share their labels. */
+export async function joinPeers(turn: Turn): Promise<void> {
+  const host = hostname();
+  const ended = (await turn.act(PEERS, host)).filter((pid) => !isRunning(pid));
+  await turn.act(JOIN, { host, pid: process.pid, ended });
 }

@@ -9,7 +9,7 @@ import { contextOf, type Edit, mapTexts, type Rewrite } from '../guards/values.t
 import type { Page } from '../ledger/batch.ts';
 import { matches } from '../policy/patterns.ts';
 import { type Desk, hashOf } from './scope.ts';
-import type { Turn } from './turn.ts';
+import type { Act, Turn } from './turn.ts';
 
 /** The values that were restored in a call, by their tokens. */
 export type Restored = ReadonlyMap<string, string>;
@@ -76,6 +76,33 @@ function issue(page: Page, desk: Desk, wanted: ReadonlyMap<string, Wanted>): Map
   return tokens;
 }
 
+/** Gives some values their tokens, each by its key. */
+export const ISSUE: Act<readonly Wanted[], [key: string, token: string][]> = {
+  name: 'issue',
+  run: (turn, wanted) =>
+    turn.step(
+      (page, scope) => [...issue(page, scope, new Map(wanted.map((each) => [keyOf(each), each])))],
+      [],
+    ),
+};
+
+/** Gives the values of those of some tokens that the conversation issued. */
+export const LOOK_UP: Act<readonly string[], [token: string, value: string][]> = {
+  name: 'look-up',
+  async run(turn, tokens) {
+    const ids = await turn.step(
+      (page, { conversation }) =>
+        tokens.flatMap((token) => page.state(conversation).pseudonyms.kept.get(token) ?? []),
+      [],
+    );
+    const kept = await Promise.all([...new Set(ids)].map((id) => turn.gate.books.held(id)));
+    const named = new Set(tokens);
+    return kept
+      .flatMap((text) => Object.entries<string>(JSON.parse(text ?? '{}')))
+      .filter(([token]) => named.has(token));
+  },
+};
+
 /** Replaces the personal data in something with tokens. Undefined if the policy has no pseudonyms. */
 export function concealer(
   turn: Turn,
@@ -126,9 +153,7 @@ export function concealer(
         });
 
     const first = rewrite(pass());
-    return wanted.size === 0
-      ? first
-      : rewrite(pass(await turn.step((page, scope) => issue(page, scope, wanted), [])));
+    return wanted.size === 0 ? first : rewrite(pass(new Map(await turn.act(ISSUE, [...wanted.values()]))));
   };
 }
 
@@ -146,16 +171,7 @@ export async function restore<T>(turn: Turn, rewrite: Rewrite<T>): Promise<{ val
   });
   if (named.size === 0) return { value: unchanged, restored: NOTHING };
 
-  const ids = await turn.step(
-    (page, { conversation }) =>
-      [...named].flatMap((token) => page.state(conversation).pseudonyms.kept.get(token) ?? []),
-    [],
-  );
-  const restored = new Map<string, string>();
-  for (const id of new Set(ids)) {
-    const values: Record<string, string> = JSON.parse((await turn.gate.books.held(id)) ?? '{}');
-    for (const [token, value] of Object.entries(values)) if (named.has(token)) restored.set(token, value);
-  }
+  const restored = new Map(await turn.act(LOOK_UP, [...named]));
   return { value: rewrite((text) => text.replace(TOKEN, (token) => restored.get(token) ?? token)), restored };
 }
 

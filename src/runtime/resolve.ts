@@ -67,12 +67,13 @@ export function expand(text: string): string {
   return text.replace(VARIABLE, (whole, name?: string) => (name ? (process.env[name] ?? whole) : homedir()));
 }
 
-function spellingsOf(text: string): string[] {
+/** Every way in which a server might read a path, given how it would expand one. */
+export function spellingsOf(text: string, expanding = expand): string[] {
   const bare = (text.split('\0', 1)[0] ?? '').trim().replace(/^["']|["']$/g, '');
   const local = FILE_URL.test(bare)
     ? percentDecode(bare.replace(FILE_URL, '').split(/[?#]/, 1)[0] ?? '')
     : bare;
-  const expanded = expand(local);
+  const expanded = expanding(local);
   // Some servers drop `..` with the name before it, and some leave it to the system, which follows links first.
   const tidy = expanded.includes('/') ? normalize(expanded) : expanded;
 

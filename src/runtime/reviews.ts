@@ -48,7 +48,6 @@ export interface Review {
   /** Who has a say in a call, and how they have voted. */
   readonly voting?: Voting;
   readonly votes?: readonly Omit<CastVote, 'key'>[];
-  readonly unattended?: true;
   /** A parked text's original, until it is upheld or taken. */
   readonly text?: string;
 }

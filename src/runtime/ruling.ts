@@ -1,6 +1,8 @@
 // The step that every call takes before it can run: decide, consult the reviews, reserve, record.
 
 import type { Voting } from '../formats/codes.ts';
+import type { Effect } from '../formats/entry.ts';
+import { messageOf } from '../formats/errors.ts';
 import type { Page } from '../ledger/batch.ts';
 import { decide } from '../policy/decide.ts';
 import { type Call, type Decision, denial } from '../policy/decision.ts';
@@ -49,6 +51,12 @@ export interface Ruling {
   readonly n: number;
   readonly review?: string;
   readonly request: Request;
+}
+
+/** The ruling on a call whose decision could not be recorded. */
+export function unrecorded(effect: Effect, request: Request, error: unknown): Ruling {
+  const decision = denial(effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
+  return { decision, runs: false, n: -1, request };
 }
 
 /** Whether a tool's calls can be neither held nor counted, so that nothing on the agent's chain bears on them. */
@@ -132,6 +140,7 @@ function decideAll(
   const spendings = [spendingOf(scope, decision)];
 
   for (const superior of above) {
+    if (superior.scope.policy.mode === 'observe') continue;
     const theirs = stateOf(page, superior.scope);
     // What has been read is the sub-agent's, and a vouch from the owner or the application holds wherever it was made.
     const shared = {
@@ -174,7 +183,7 @@ function judge(page: Page, scope: Scope, request: Request): Judged {
   }
   if (decision.decision === 'deny' || scope.policy.mode === 'observe') return { decision, spendings };
   const scopes = [scope, ...(request.above ?? []).map((each) => each.scope)];
-  const particulars = { ...request, voting: votingOn(decision, scopes), unattended: scope.run.isUnattended };
+  const particulars = { ...request, voting: votingOn(decision, scopes) };
   return {
     ...consult(page, scope, call, decision, isChanged ? { ...particulars, definition } : particulars),
     spendings,

@@ -15,6 +15,8 @@ export interface RunSetting {
   /** Beside those in the policy. */
   readonly rights?: Rights;
   readonly requester?: string;
+  /** The id of a run that this goes on with. */
+  readonly run?: string;
 }
 
 /** A run that a call is made in or under. */
@@ -29,6 +31,14 @@ export type Spending = readonly [scope: Scope, limits: readonly Limit[], amountO
 /** Whether the environment says that nobody is watching. Anything but a plain no is a yes. */
 export function isUnattendedHere(): boolean {
   return !/^(?:0|false|no|off|)$/i.test(process.env.SURETY_UNATTENDED?.trim() ?? '');
+}
+
+/** Refuses a sub-agent that would enforce nothing, under an agent that does. */
+export function demandEnforced({ agent, mode }: Policy, above: Policy): void {
+  demand(
+    mode === 'enforce' || above.mode !== 'enforce',
+    `\`${agent}\` is in \`mode: ${mode}\`, so it cannot be kept within the rights of \`${above.agent}\`, which it works for`,
+  );
 }
 
 /** Whether rights take anything away. */
@@ -77,8 +87,8 @@ export class Run {
   readonly #conversation: string;
   readonly #blind: boolean | undefined;
   readonly #parent: Run | undefined;
+  readonly #id: string | undefined;
   readonly #terms: Omit<RunScope, 'id'>;
-  /** That of its latest turn. */
   #scope: Scope | undefined;
   #unpaid: Tokens = { input: 0, output: 0 };
 
@@ -88,6 +98,8 @@ export class Run {
       !parent || parent.#gate.books.vault?.folder === gate.books.vault?.folder,
       "a sub-agent must use its parent's home, or nothing could keep it within its parent's rights",
     );
+    if (parent) demandEnforced(gate.policy, parent.#gate.policy);
+    this.#id = setting.run;
     this.isUnattended = unattended === true || gate.isUnattended || parent?.isUnattended === true;
     [this.#gate, this.#conversation, this.#blind, this.#parent] = [gate, conversation, blind, parent];
     this.#terms = {
@@ -97,11 +109,13 @@ export class Run {
       ),
       parent: parent ? parent.#gate.policy.agent : undefined,
       requester,
+      given: rights,
     };
   }
 
-  get hasBegun(): boolean {
-    return this.#scope !== undefined;
+  /** That of its latest turn, once it has had one. */
+  get scope(): Scope | undefined {
+    return this.#scope;
   }
 
   /** Whether anything can deny its calls beyond what its policy says of each. */
@@ -119,7 +133,7 @@ export class Run {
 
   /** Makes a turn its latest, and gives that turn's scope. */
   enter(turn: string): Scope {
-    const run = this.#scope?.run ?? { ...this.#terms, id: turn };
+    const run = this.#scope?.run ?? { ...this.#terms, id: this.#id ?? turn };
     this.#scope = scopeOf(this.#gate, this.#conversation, turn, this.#blind, run);
     return this.#scope;
   }

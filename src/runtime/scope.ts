@@ -7,7 +7,7 @@ import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { RunState, State } from '../policy/decision.ts';
 import { raises } from '../policy/labels.ts';
-import type { Limit, Policy } from '../policy/policy.ts';
+import type { Limit, Policy, Rights } from '../policy/policy.ts';
 import { type Agent, spentOf } from './agent.ts';
 import type { Books } from './books.ts';
 import { type Conversation, chainOfConversation, countKey } from './conversation.ts';
@@ -30,6 +30,8 @@ export interface RunScope extends RunState {
   readonly id: string;
   /** The person that it works for, whose vote on its calls does not count. */
   readonly requester?: string;
+  /** Those that the application gave it. */
+  readonly given?: Rights;
 }
 
 /** A {@link Desk} with the policy that governs it. */

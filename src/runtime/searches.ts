@@ -1,9 +1,7 @@
-// A document that is retrieved for many unrelated queries may have been written to be. That is a statistic, and no proof.
-import { isObject } from '../formats/json.ts';
 import { isContent, stemsOf } from '../grounding/words.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { dismissals, record } from './incidents.ts';
-import type { Turn } from './turn.ts';
+import type { Act, Turn } from './turn.ts';
 
 /** The latest searches that were unrelated to each other, the oldest first. */
 type Searches = { readonly words: readonly string[]; readonly documents: readonly string[] }[];
@@ -44,11 +42,13 @@ function anomaliesIn(searches: Searches): Map<string, number> {
 }
 
 /** Notes which sources a query found, and raises an incident for each that is an anomaly. It stops none. */
-export async function noteSearch(turn: Turn, given: unknown, sources: readonly string[]): Promise<void> {
-  const { books, policy, agent } = turn.gate;
-  const query = isObject(given) ? (given.query ?? given.question ?? given.text) : given;
-  if (typeof query !== 'string' || sources.length === 0) return;
+export const SEARCH: Act<{ query: string; sources: readonly string[] }, void> = {
+  name: 'search',
+  run: (turn, { query, sources }) => noteSearch(turn, query, sources),
+};
 
+async function noteSearch(turn: Turn, query: string, sources: readonly string[]): Promise<void> {
+  const { books, policy, agent } = turn.gate;
   const hashOf = (text: string | number): string =>
     books.hash(`search\n${policy.agent}\n${text}`).slice(0, HASH_LENGTH);
   const stems = [...new Set(stemsOf(query.slice(0, MAX_QUERY_LENGTH)).filter(isContent))];

@@ -4,7 +4,6 @@ import { type JsonObject, parsedJson } from '../formats/json.ts';
 import { eachString } from '../policy/arguments.ts';
 import { linksIn } from '../policy/destinations.ts';
 import { MAX_BODY_LENGTH } from './body.ts';
-import type { Ruling } from './ruling.ts';
 
 /** How many characters of sources a turn keeps. Links in later ones are not known, and so are defanged. */
 const MAX_KEPT = 32 * 2 ** 20;
@@ -64,15 +63,15 @@ export class TurnSources {
   }
 
   /** What the model did, and why it was refused, are facts. The words that it searched for are not. */
-  called(effect: Effect, { request, runs, decision }: Ruling): void {
-    this.hasCritical ||= runs && effect === 'critical';
+  called(effect: Effect, args: string, refusedFor?: unknown): void {
+    this.hasCritical ||= !refusedFor && effect === 'critical';
     const isLookup = effect === 'read' || effect === 'fetch';
     const filters = (): unknown[] =>
-      Object.values(parsedJson(request.stored) ?? {}).filter(
+      Object.values(parsedJson(args) ?? {}).filter(
         (value) => typeof value === 'number' || (typeof value === 'string' && !value.includes(' ')),
       );
-    this.add('given', isLookup ? JSON.stringify(filters()) : request.stored);
-    if (!runs) this.add('given', JSON.stringify(['Surety', ...decision.reasons]));
+    this.add('given', isLookup ? JSON.stringify(filters()) : args);
+    if (refusedFor) this.add('given', JSON.stringify(['Surety', refusedFor]));
   }
 
   /** The values of one kind. */

@@ -1,20 +1,17 @@
 // The library: tool functions, governed inside turns that follow async context.
 import { demand, SuretyError } from '../formats/errors.ts';
 import { offExit, onExit } from '../ledger/exit.ts';
-import { Ledger } from '../ledger/ledger.ts';
 import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { rightsSchema } from '../policy/schema.ts';
 import { openBackend } from './backends.ts';
-import { booksOf } from './books.ts';
 import { type GovernOptions, refuse, runCall } from './calling.ts';
 import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
-import { type Feedback, type FeedbackOptions, feedback } from './controls.ts';
+import type { Feedback, FeedbackOptions } from './controls.ts';
 import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
-import { type AgentReport, reportOn } from './explaining.ts';
-import { type Extras, Gate } from './gate.ts';
+import type { AgentReport } from './explaining.ts';
+import type { Gate } from './gate.ts';
 import { HostedTurn, type HostOptions } from './hosted.ts';
-import { Panel } from './judges.ts';
 import { loadPolicy } from './load.ts';
 import { Memory } from './memory.ts';
 import { recordHistory } from './opening.ts';
@@ -26,12 +23,11 @@ import {
   type SuretyOptions,
   type TurnOptions,
 } from './options.ts';
-import { Places } from './places.ts';
 import { Quiet } from './quiet.ts';
+import { type Records, recordsAtHome } from './records.ts';
 import { Refusal } from './refusal.ts';
-import { findReview, takeReleased } from './reviews.ts';
-import { Turn } from './turn.ts';
-import { Verdicts } from './verdicts.ts';
+import { demandEnforced } from './run.ts';
+import type { Turn } from './turn.ts';
 
 /** A tool takes its arguments as one object. Further parameters are the application's own, and are passed on. */
 export type ToolFunction = (args: never, ...rest: never[]) => unknown;
@@ -57,19 +53,14 @@ export async function openSurety(options: SuretyOptions): Promise<Surety> {
     return new Surety(policy, schema);
   }
 
-  const panel = await Panel.of(policy);
-  const ledger = await Ledger.open(options);
-  return new Surety(policy, schema, ledger, {
-    ...options,
-    verdicts: new Verdicts(ledger, policy, panel, options.scorers),
-  });
+  return new Surety(policy, schema, await recordsAtHome(policy, options));
 }
 
 /** One agent's way in. */
 export class Surety {
-  readonly #agent: string;
+  readonly #policy: Policy;
   readonly #schema: typeof rightsSchema;
-  readonly #live: { readonly ledger: Ledger; readonly gate: Gate } | undefined;
+  readonly #live: Records | undefined;
   readonly #tools = new Map<string, (...args: unknown[]) => unknown>();
   readonly #memories: Memory[] = [];
   readonly #unsealed = new Set<Quiet>();
@@ -77,13 +68,10 @@ export class Surety {
   #outside: Context | undefined;
 
   /** Use {@link openSurety}. */
-  constructor(policy: Policy, schema: typeof rightsSchema, ledger?: Ledger, extras?: Extras) {
+  constructor(policy: Policy, schema: typeof rightsSchema, records?: Records) {
     this.#schema = schema;
-    this.#agent = policy.agent;
-    this.#live = ledger && {
-      ledger,
-      gate: new Gate(policy, booksOf(ledger), new Places(policy, ledger.vault.folder), extras),
-    };
+    this.#policy = policy;
+    this.#live = records;
   }
 
   /** Wraps tool functions, each under its key as its name. */
@@ -102,7 +90,7 @@ export class Surety {
       this.#tools.set(name, run);
 
       const governed = async (...given: unknown[]): Promise<unknown> => {
-        const gate = this.#live?.gate;
+        const gate = this.#gate();
         if (!gate) return run(...given);
         const request = gate.prepare(name, given[0] === undefined ? {} : given[0]);
         // Observing changes nothing, so it passes on even arguments that could not be copied.
@@ -126,7 +114,7 @@ export class Surety {
   async turn(options: TurnOptions, work: (turn: TurnHandle) => unknown): Promise<unknown> {
     checkTurn(options);
     const { conversation, history = [] } = options;
-    const gate = this.#live?.gate;
+    const gate = this.#gate();
     if (!gate) return work(idleHandle(conversation));
 
     const turn = this.#turn(gate, options);
@@ -142,7 +130,7 @@ export class Surety {
   /** Starts a turn whose loop a framework runs. Adapters are built on this. While Surety is off, there is none. */
   host(options: HostOptions = {}): HostedTurn | undefined {
     checkTurn(options);
-    const gate = this.#live?.gate;
+    const gate = this.#gate();
     if (!gate) return undefined;
     const turn = this.#turn(gate, options);
     const context = new Context(turn);
@@ -157,13 +145,13 @@ export class Surety {
   /** Runs an approved call, in its own conversation, or gives a parked text that was released. Either happens once. */
   async resume(id: string, options: GovernOptions = {}): Promise<unknown> {
     demand(this.#live !== undefined, 'Surety is off, so there is nothing to resume');
-    const { ledger, gate } = this.#live;
-    const review = await findReview(ledger, id);
+    const { gate } = this.#live;
+    const review = await this.#live.review(id);
     const run = review.kind === 'call' ? this.#tools.get(review.tool) : undefined;
-    if (review.agent !== this.#agent || (review.kind === 'call' && !run)) {
+    if (review.agent !== this.#policy.agent || (review.kind === 'call' && !run)) {
       throw new SuretyError('not-found', `\`${review.tool}\` of \`${review.agent}\` is not governed here`);
     }
-    if (review.kind === 'text' && (await takeReleased(ledger, review))) return review.text;
+    if (review.kind === 'text' && (await this.#live.take(review))) return review.text;
 
     if (!run || review.arguments === undefined) {
       const cause = review.status === 'denied' ? 'owner-denied' : 'review-closed';
@@ -182,7 +170,7 @@ export class Surety {
     }
 
     const request = gate.prepare(review.tool, JSON.parse(review.arguments), { review: review.id });
-    const turn = this.#turn(gate, { conversation: review.conversation, unattended: review.unattended });
+    const turn = await this.#live.resuming(review);
     return this.#within(turn, (context) => runCall(context, request, run, options, this.#closing.signal));
   }
 
@@ -202,7 +190,7 @@ export class Surety {
 
   /** Screens documents as they are indexed, and records what was found in each. It stops none. */
   async ingest(documents: Iterable<Document> | AsyncIterable<Document>): Promise<Ingested[]> {
-    const turn = this.#live && new Turn(this.#live.gate);
+    const turn = this.#live?.gate.turn();
     const ingested: Ingested[] = [];
     try {
       for await (const document of documents)
@@ -215,18 +203,24 @@ export class Surety {
 
   /** Opens a guarded key-value store at `memory://`, `sqlite:///PATH` or `redis://HOST`. `name` keeps several apart. */
   async memory(url = 'memory://', { name = 'default' } = {}): Promise<Memory> {
-    const space = [this.#agent, name].map(encodeURIComponent).join(':');
+    const space = [this.#policy.agent, name].map(encodeURIComponent).join(':');
     const backend = await openBackend(url, space);
     const live = this.#live;
+    const vault = live?.gate.books.vault;
+    demand(
+      !live || vault !== undefined,
+      'a guarded memory needs a home, and cannot be kept through a server',
+    );
     const memory = new Memory(
       backend,
-      live && {
-        id: backend.place
-          ? live.gate.books.hash(`memory\n${backend.place}\n${space}`)
-          : live.gate.books.random(MEMORY_ID_BYTES),
-        vault: live.ledger.vault,
-        within: (work) => this.#using(this.#context(live.gate), ({ turn }) => work(turn)),
-      },
+      live &&
+        vault && {
+          id: backend.place
+            ? live.gate.books.hash(`memory\n${backend.place}\n${space}`)
+            : live.gate.books.random(MEMORY_ID_BYTES),
+          vault,
+          within: (work) => this.#using(this.#context(live.gate), ({ turn }) => work(turn)),
+        },
     );
     this.#memories.push(memory);
     return memory;
@@ -234,30 +228,35 @@ export class Surety {
 
   /** Records how something that the agent did turned out. It is for your own code, and never for a tool. */
   async feedback(outcome: Feedback, options: FeedbackOptions = {}): Promise<AgentReport | undefined> {
-    return this.#live && feedback(this.#live.ledger, this.#agent, outcome, { ...options, by: 'application' });
+    return this.#live?.feedback(outcome, options);
   }
 
   /** The agent's authority and standing, with all that its sealed turns have given. */
   async authority(): Promise<AgentReport | undefined> {
-    await this.#live?.gate.verdicts?.settle();
-    return this.#live && reportOn(this.#live.ledger, this.#agent);
+    return this.#live?.authority();
   }
 
   /** Ends any waits, seals and scores what is open, signs a checkpoint, and closes the ledger and the memories. */
   async close(): Promise<void> {
     this.#closing.abort();
     await this.#sealAll();
-    await this.#live?.gate.verdicts?.settle();
-    await Promise.all([this.#live?.ledger, ...this.#memories].map((each) => each?.close()));
+    await Promise.all([this.#live, ...this.#memories].map((each) => each?.close()));
   }
 
   readonly #sealAll = async (): Promise<void> => {
     await Promise.all([...this.#unsealed].map((quiet) => quiet.seal()));
   };
 
+  /** There is none while Surety is off. */
+  #gate(): Gate | undefined {
+    const above = this.#live ? undefined : contexts.getStore()?.turn.gate.policy;
+    if (above) demandEnforced(this.#policy, above);
+    return this.#live?.gate;
+  }
+
   #turn(gate: Gate, options: RunOptions & { conversation?: string }): Turn {
     const setting = runSettingOf(options, gate.policy, this.#schema);
-    return new Turn(gate, {
+    return gate.turn({
       ...setting,
       conversation: options.conversation,
       parent: contexts.getStore()?.turn,
@@ -287,7 +286,7 @@ export class Surety {
 
     let context = host ? host.guests.get(gate) : this.#outside;
     if (!context) {
-      context = this.#watch(new Context(new Turn(gate, { parent: host?.turn, blind: !host })));
+      context = this.#watch(new Context(gate.turn({ parent: host?.turn, blind: !host })));
       if (host) host.guests.set(gate, context);
       else this.#outside = context;
     }

@@ -1,25 +1,24 @@
 // The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
 import type { Codes } from '../formats/codes.ts';
 import type { Labels, Tokens } from '../formats/entry.ts';
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { SuretyError } from '../formats/errors.ts';
 import type { Channel } from '../guards/finding.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
-import { denial } from '../policy/decision.ts';
-import { CLEAN, joined, raises } from '../policy/labels.ts';
-import { MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
+import { CLEAN, joined } from '../policy/labels.ts';
+import { type Answer, AnswerStream, type Saying, screenAnswer } from './answer.ts';
 import { Reader } from './audience.ts';
-import { bodyOf, codeOf } from './body.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
 import { dismissals } from './incidents.ts';
+import { type Input, Intake } from './intake.ts';
 import { type Prompt, recordOpening, recordTerms, refusalOf } from './opening.ts';
 import { Refusal } from './refusal.ts';
-import { type Request, type Ruling, rule, standsAlone } from './ruling.ts';
+import { type Request, type Ruling, rule, standsAlone, unrecorded, wouldHold } from './ruling.ts';
 import { chainsAt, Run, type RunSetting } from './run.ts';
-import { chainsOf, hashOf, inherit, type Scope, share, vouch } from './scope.ts';
-import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
-import { linksGiven, TurnSources } from './sources.ts';
+import { chainsOf, inherit, type Scope } from './scope.ts';
+import { type Screened, type Screening, screenIn } from './screening.ts';
+import { TurnSources } from './sources.ts';
 
 /** Where a turn stands. */
 export interface Setting extends RunSetting {
@@ -29,6 +28,16 @@ export interface Setting extends RunSetting {
   readonly parent?: Turn;
   /** Whether the model also reads things that Surety cannot see, as behind a proxy. */
   readonly blind?: boolean;
+  /** The run that it works under, where that run's own turn is over. */
+  readonly above?: Run;
+  /** Whether other processes work on it too, as servers do. It then keeps nothing that is not in the ledger. */
+  readonly isShared?: boolean;
+}
+
+/** Something that is done in a turn, with JSON in and out, so that a server can do it for an agent elsewhere. */
+export interface Act<In, Out> {
+  readonly name: string;
+  readonly run: (turn: Turn, input: In) => Promise<Out>;
 }
 
 /** A turn that has been recorded, with what became of its message. */
@@ -48,12 +57,13 @@ export class Turn {
   readonly audience: Reader;
   readonly run: Run;
   sources = new TurnSources();
-  readonly #setting: Setting;
+  readonly setting: Setting;
+  readonly #intake = new Intake(this);
   readonly #chain: Chain<Conversation>;
-  /** Behind a proxy: the labels that the agent's other proxies have been told of, and each tool's accepted definition. */
-  #shared = CLEAN;
+  /** Behind a proxy, each tool's accepted definition. */
   readonly #accepted = new Map<string, string>();
   #open: Promise<Begun> | undefined;
+  #instructions = '';
 
   constructor(gate: Gate, setting: Setting = {}) {
     const { conversation = gate.books.random(ID_BYTES) } = setting;
@@ -63,18 +73,22 @@ export class Turn {
     this.gate = gate;
     this.conversation = conversation;
     this.audience = new Reader(setting.parent?.audience);
-    this.run = new Run(gate, conversation, setting, setting.parent?.run);
-    this.#setting = setting;
+    this.run = new Run(gate, conversation, setting, setting.parent?.run ?? setting.above);
+    this.setting = setting;
     this.#chain = chainOfConversation(conversation);
+  }
+
+  /** Whether what it reads is kept in memory, for its answer. */
+  get keepsSources(): boolean {
+    return !this.setting.blind && !this.setting.isShared;
   }
 
   /** Screens and records the prompt. If it is refused, the turn is sealed, and the model must not be given it. */
   async begin(prompt: Prompt): Promise<{ id: string; refusal?: Refusal }> {
     const { message } = prompt;
     const screening = message ? screenIn(this.gate.guards, message, { channel: 'user' }) : undefined;
-    const { stamp, screened } = await this.#begin(prompt, screening);
-    const halt = await this.run.halt();
-    const refusal = halt ? new Refusal(undefined, halt) : refusalOf(screening, screened);
+    const { stamp, screened } = await this.#keep(this.#record(prompt, screening));
+    const refusal = (await this.halt()) ?? refusalOf(screening, screened);
     if (refusal) await this.seal('refused');
     return { id: stamp.turn ?? '', refusal };
   }
@@ -85,9 +99,14 @@ export class Turn {
       const { hasBegun, turns } = page.state(this.#chain);
       return { hasBegun, id: [...turns.keys()].at(-1) };
     });
-    if (id) this.#open = Promise.resolve({ ...this.run.enter(id), screened: { labels: CLEAN } });
+    if (id) this.enter(id);
     this.sources.mayHaveEarlier = hasBegun;
     return hasBegun;
+  }
+
+  /** Goes on with a turn that another process began. */
+  enter(id: string): void {
+    this.#open = Promise.resolve({ ...this.run.enter(id), screened: { labels: CLEAN } });
   }
 
   /** Decides a call and records the decision. It never throws: a call that cannot be recorded is denied. */
@@ -95,7 +114,7 @@ export class Turn {
     const { files, call, review, report } = request;
     const tool = this.gate.policy.tool(call.tool);
     const definition = request.definition?.digest ?? '';
-    const mayBeChanged = this.#setting.blind && this.#accepted.get(call.tool) !== definition;
+    const mayBeChanged = this.setting.blind && this.#accepted.get(call.tool) !== definition;
     const isAlone =
       !mayBeChanged &&
       !review &&
@@ -110,12 +129,20 @@ export class Turn {
       // A definition stays accepted, so a read that has passed with it need not look again.
       if (mayBeChanged && ruling.decision.cause === 'read' && this.#accepted.size < MAX_ACCEPTED)
         this.#accepted.set(call.tool, definition);
-      if (!this.#setting.blind) this.sources.called(tool.effect, ruling);
+      if (this.keepsSources)
+        this.sources.called(tool.effect, request.stored, ruling.runs ? undefined : ruling.decision.reasons);
       return ruling;
     } catch (error) {
-      const decision = denial(tool.effect, 'ledger-error', `it could not be recorded: ${messageOf(error)}`);
-      return { decision, runs: false, n: -1, request };
+      return unrecorded(tool.effect, request, error);
     }
+  }
+
+  /** Records a call if it would be held, and otherwise nothing. It says whether it was. */
+  async hold(request: Request): Promise<boolean> {
+    const ruling = await this.deciding(request, (page, scope, whole) =>
+      wouldHold(page, scope, whole) ? rule(page, scope, whole, false) : undefined,
+    );
+    return ruling?.decision.decision === 'ask';
   }
 
   /** A step in which a call can be decided. `plan` is given the request as every agent above this one sees it too. */
@@ -138,43 +165,13 @@ export class Turn {
   }
 
   /** Decides a held call again, once its review has been answered. Its paths are resolved afresh. */
-  retry({ request: { call, exact, definition, id }, review }: Ruling): Promise<Ruling> {
-    return this.call(this.gate.prepare(call.tool, call.args, { exact, definition, review, id }));
+  retry({ request: { call, exact, definition, id, view }, review }: Ruling): Promise<Ruling> {
+    return this.call(this.gate.prepare(call.tool, call.args, { exact, definition, review, id, view }));
   }
 
   /** Screens and records how a call ended. What it gave must not reach the model until this resolves. */
-  async result(
-    { request, n }: Pick<Ruling, 'request' | 'n'>,
-    outcome: Outcome,
-    value?: unknown,
-  ): Promise<void> {
-    const { policy, books, guards } = this.gate;
-    const { labels: own, name, isRetrieval } = policy.tool(request.call.tool);
-    const declared = joined(own, { untrusted: false, data: request.call.sensitivity ?? 'public' });
-    const stored = books.body(value);
-    const screening = screenIn(guards, value, { channel: 'tool_result', source: name });
-    const links =
-      policy.followLinks && outcome === 'ok'
-        ? [...linksGiven(bodyOf(value), request.call.args)].slice(0, MAX_VOUCHED_WORDS)
-        : [];
-    if (outcome === 'ok' && !this.#setting.blind) this.audience.links.add(stored, request.call.args);
-    if (!this.#setting.blind) this.sources.add('results', stored, isRetrieval);
-
-    await this.#admit(screening, declared, request.files.chains, true, (page, scope, added) => {
-      const labels = request.files.over(page, joined(declared, added));
-      const id = request.id && hashOf(scope, request.id);
-      const codes = {
-        type: 'result',
-        call: n,
-        tool: codeOf(name),
-        outcome,
-        labels,
-        id,
-        retrieval: (isRetrieval && outcome === 'ok') || undefined,
-      } as const;
-      page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
-      if (links.length > 0) vouch(page, scope, 'links', links);
-    });
+  result(ruling: Pick<Ruling, 'request' | 'n' | 'id'>, outcome: Outcome, value?: unknown): Promise<void> {
+    return this.#intake.result(ruling, outcome, value);
   }
 
   /**
@@ -186,25 +183,9 @@ export class Turn {
     labels: Labels,
     content?: unknown,
     channel: Channel | null = 'tool_result',
-    marks?: Pick<Codes & { type: 'input' }, 'ungoverned' | 'document' | 'provenance'>,
+    marks?: Input['marks'],
   ): Promise<Screened> {
-    const body = content === undefined ? undefined : this.gate.books.body({ content });
-    if (body && !this.#setting.blind)
-      this.sources.add(channel && channel !== 'description' ? 'results' : 'given', body);
-    const screening = channel ? screenIn(this.gate.guards, content, { channel, source }) : undefined;
-    if (body && channel && !this.#setting.blind)
-      this.audience.links.add(`[${JSON.stringify(source)},${body}]`);
-
-    return this.#admit(screening, labels, [], false, (page, scope, added) => {
-      const codes = {
-        type: 'input',
-        source: codeOf(source),
-        labels: joined(labels, added),
-        ...marks,
-      } as const;
-      if (body === undefined) inherit(page, scope, codes.source, codes.labels);
-      else page.append(scope.conversation, scope.stamp, codes, body);
-    });
+    return this.#intake.input({ source, labels, content, channel, marks });
   }
 
   /** Records a tool that ran with no decision, as a provider's do. */
@@ -220,12 +201,41 @@ export class Turn {
   }
 
   /** Screens something that the model reads as it is. It leaves an entry only if something is found. */
-  async screen(source: string, content: unknown, channel: Channel): Promise<void> {
-    const screening = screenIn(this.gate.guards, content, { channel, source }, true);
-    if (screening)
-      await this.#admit(screening, CLEAN, [], false, (page, scope, added) =>
-        inherit(page, scope, codeOf(source), added),
-      );
+  screen(source: string, content: unknown, channel: Channel): Promise<void> {
+    return this.#intake.screen(source, content, channel);
+  }
+
+  /** Screens an answer, and records what was found. */
+  answer<T>(given: T): Promise<Answer<T>> {
+    return screenAnswer(this, given);
+  }
+
+  /** The same for one that streams. */
+  stream(onEnd?: (delivered: string) => void): Saying {
+    return new AnswerStream(this, onEnd);
+  }
+
+  /** Takes the model's instructions, which support an answer as any source does. */
+  instructed(instructions: unknown): void {
+    const stored = this.gate.books.body(instructions);
+    if (stored !== this.#instructions) this.sources.add('given', stored);
+    this.#instructions = stored;
+  }
+
+  /** Notes what a model used. */
+  used(tokens: Tokens): void {
+    this.run.used(tokens);
+  }
+
+  /** The refusal of all that it may do next, if it has been stopped. */
+  async halt(): Promise<Refusal | undefined> {
+    const halt = await this.run.halt();
+    return halt && new Refusal(undefined, halt);
+  }
+
+  /** Does one of the small things in {@link Act}. */
+  act<In, Out>({ run }: Act<In, Out>, input: In): Promise<Out> {
+    return run(this, input);
   }
 
   /** Ends the turn, if one is open. */
@@ -234,14 +244,14 @@ export class Turn {
     answer?: unknown,
     tokens?: Tokens,
   ): Promise<void> {
-    const open = this.#open;
+    const open = this.setting.isShared ? this.#rejoin() : this.#open;
     this.#open = undefined;
     const scope = await open?.catch(() => undefined);
     if (!scope) return;
 
     await this.run.pay();
     const body = answer === undefined ? undefined : this.gate.books.body({ answer });
-    if (body) this.#setting.parent?.sources.add('given', body);
+    if (body && this.keepsSources) this.setting.parent?.sources.add('given', body);
     this.sources = new TurnSources();
     this.sources.mayHaveEarlier = true;
     await this.gate.books.step([this.#chain], (page) => {
@@ -260,7 +270,7 @@ export class Turn {
     others: readonly Chain[],
     appends = false,
   ): Promise<T> {
-    const { parent } = this.#setting;
+    const { parent } = this.setting;
     const chains = [this.#chain, ...others];
 
     for (;;) {
@@ -284,36 +294,12 @@ export class Turn {
     }
   }
 
-  /** The step in which something gets to the model. `plan` is given the labels that its screening adds. */
-  async #admit(
-    screening: Screening | undefined,
-    labels: Labels,
-    others: readonly Chain[],
-    appends: boolean,
-    plan: (page: Page, scope: Scope, added: Labels) => void,
-  ): Promise<Screened> {
-    const shares = this.#setting.blind && (screening || others.length > 0 || raises(this.#shared, labels));
-    const chains = screening ? [this.gate.agent, dismissals] : shares ? [this.gate.agent] : [];
-    const screened = await this.step(
-      (page, scope) => {
-        const recorded = recordIn(page, scope, screening);
-        plan(page, scope, recorded.labels);
-        if (shares) share(page, scope);
-        return recorded;
-      },
-      [...chains, ...others],
-      appends,
-    );
-    if (shares) this.#shared = joined(this.#shared, labels);
-    if (screened.action !== 'withheld') return screened;
-    throw new SuretyError('withheld', 'it could not be checked for injections, and is parked for the owner', {
-      help: '`surety reviews` lists it.',
-    });
-  }
-
   async #labels(): Promise<Labels> {
-    const { parent } = this.#setting;
-    const own = await this.gate.books.step([this.#chain], (page) => page.state(this.#chain).labels);
+    const { parent } = this.setting;
+    const own = await this.gate.books.step([this.#chain], (page) => {
+      if (this.run.scope) this.audience.follow(this.run.scope, page.state(this.#chain));
+      return page.state(this.#chain).labels;
+    });
     return parent ? joined(own, await parent.#labels()) : own;
   }
 
@@ -324,11 +310,20 @@ export class Turn {
 
   /** A turn that follows on has no message of its own, so it adds no stranger's words. */
   #opened(): Promise<Begun> {
-    return this.#open ?? this.#begin({ user: 'owner' });
+    if (this.#open) return this.#open;
+    const follow = (): Promise<Begun> => this.#record({ user: 'owner' });
+    return this.#keep(this.setting.isShared ? this.#rejoin().then((open) => open ?? follow()) : follow());
   }
 
-  #begin(prompt: Prompt, screening?: Screening): Promise<Begun> {
-    const open = this.#record(prompt, screening);
+  /** The latest open turn of its run, whichever process began that. */
+  async #rejoin(): Promise<Begun | undefined> {
+    const open = await this.gate.books.step([this.#chain], (page) =>
+      [...page.state(this.#chain).turns].findLast(([, { run }]) => run === this.run.scope?.run.id),
+    );
+    return open && { ...this.run.enter(open[0]), screened: { labels: CLEAN } };
+  }
+
+  #keep(open: Promise<Begun>): Promise<Begun> {
     this.#open = open;
     open.catch(() => {
       if (this.#open === open) this.#open = undefined;
@@ -341,23 +336,25 @@ export class Turn {
     screening?: Screening,
   ): Promise<Begun> {
     const { books, agent, verdicts } = this.gate;
-    const { parent } = this.#setting;
+    const { parent } = this.setting;
     const scope = this.run.enter(books.random(ID_BYTES));
     verdicts?.telemetry.begin(scope.stamp.turn ?? '');
     await verdicts?.enrol();
-    if (parent && !parent.run.hasBegun) await parent.#opened();
+    if (parent && !parent.run.scope) await parent.#opened();
     const above = parent && {
       labels: await parent.#labels(),
-      turn: (await parent.#open?.catch(() => undefined))?.stamp.turn,
+      turn: parent.run.scope?.stamp.turn,
     };
     const { integrity } = await this.gate.composition.current();
     const hasOwnerSpoken = Boolean(message) && user === 'owner' && !parent && !this.run.isUnattended;
     await recordTerms(this.gate, scope, integrity.badge, hasOwnerSpoken);
     const body = message === undefined ? undefined : books.body({ message });
     this.audience.isStranger ||= user !== 'owner';
-    if (body && !parent) this.audience.links.add(body);
-    this.sources.question = message ?? '';
-    if (instructions) this.sources.add('given', books.body(instructions));
+    if (this.keepsSources) {
+      if (body && !parent) this.audience.links.add(body);
+      this.sources.question = message ?? '';
+      if (instructions) this.sources.add('given', books.body(instructions));
+    }
 
     const screened = await books.step(
       screening ? [this.#chain, agent, dismissals] : [this.#chain],
@@ -371,13 +368,16 @@ export class Turn {
           screening,
           integrity,
           parent: above,
+          under: this.setting.above?.scope?.stamp.turn,
         });
         this.audience.follow(scope, page.state(this.#chain));
         return recorded;
       },
     );
-    if (above?.turn) await parent?.note({ type: 'delegate', to: scope.stamp.turn ?? '' });
-    if (parent) await this.#report(parent);
+    if (parent) {
+      if (parent.#open) await parent.note({ type: 'delegate', to: scope.stamp.turn ?? '' });
+      await this.#report(parent);
+    }
     return { ...scope, screened };
   }
 }

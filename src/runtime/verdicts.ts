@@ -5,6 +5,7 @@ import { evidenceOfBallots, evidenceOfTurn } from '../authority/evidence.ts';
 import type { Evidence, VerdictCodes } from '../formats/codes.ts';
 import { type Entry, entryHash, type Stamp } from '../formats/entry.ts';
 import { demand, messageOf } from '../formats/errors.ts';
+import { canonicalJson } from '../formats/json.ts';
 import { merged, replaced } from '../guards/finding.ts';
 import { findPii } from '../guards/pii.ts';
 import type { Page } from '../ledger/batch.ts';
@@ -35,7 +36,7 @@ const DELAY_MS = 250;
 const CLAIM_MS = 60_000;
 const SEAL = '"type":"seal"';
 
-const fold = { version: 1, start: emptyRecord, apply: applyToRecord };
+const fold = { version: 2, start: emptyRecord, apply: applyToRecord };
 
 /** The chain of an agent's verdicts. */
 export function chainOfRecord(agent: string): Chain<TrackRecord> {
@@ -224,8 +225,9 @@ export class Verdicts {
     const next = await this.#step((_, record) => record.next);
     if (next === undefined) return;
 
-    for await (const rows of vault.pages(Math.max(next, this.#scanned))) {
-      const seals = rows.flatMap((row) => (row.text.includes(SEAL) ? vault.read(row) : []));
+    const size = await vault.store.size();
+    const texts = [SEAL, `"agent":${canonicalJson(this.#policy.agent)}`];
+    for await (const seals of vault.search(texts, Math.max(next, this.#scanned), size)) {
       const writes: Graded[] = [];
       for (const seal of seals) {
         if (seal.entry.type !== 'seal' || seal.entry.agent !== this.#policy.agent) continue;
@@ -233,9 +235,9 @@ export class Verdicts {
         if (writes.length % 16 === 0) await setImmediate(); // Calls come first.
       }
       if (writes.length > 0) await this.#step((page) => this.#record(page, writes), true);
-      this.#scanned = (rows.at(-1)?.position ?? 0) + 1;
       onScored(writes.length);
     }
+    this.#scanned = size;
   }
 
   async #verdictOn({ entry, position, text }: Placed): Promise<Graded> {
@@ -263,11 +265,11 @@ export class Verdicts {
       imported: trace.isImported || undefined,
       judged: ((isSampled || isAnomalous) && dimensionsFor(this.#policy, trace).length > 0) || undefined,
     } as const;
-    const evidence = evidenceOfTurn(
-      trace,
-      codes.danger ?? [],
-      (each) => scorersIn(score(each), 'danger') ?? [],
-    );
+    // A policy that is only being tried must not cost an agent its standing.
+    const evidence =
+      entry.mode === 'observe'
+        ? undefined
+        : evidenceOfTurn(trace, codes.danger ?? [], (each) => scorersIn(score(each), 'danger') ?? []);
     return { stamp: stampOf(entry), codes, body: bodyOf({ scores: verdict.scores }), evidence };
   }
 
@@ -308,9 +310,10 @@ export class Verdicts {
         tokens,
         cost,
       } as const;
-      const evidence = trace.isImported
-        ? undefined
-        : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
+      const evidence =
+        trace.isImported || start.mode === 'observe'
+          ? undefined
+          : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
       if (evidence) this.#weigh(page, stamp, evidence);
       return page.append(this.#chain, stamp, codes, bodyOf({ reasons }));
     }, true);

@@ -18,6 +18,8 @@ export interface TrackRecord {
   turns: number;
   /** The latest, the oldest first. */
   readonly recent: Graded[];
+  /** By day since 1970, how many turns passed their scorers, and how many there were. */
+  readonly days: Map<number, readonly [passed: number, turns: number]>;
   /** The turns that judges are still to see, each with the time until which some process has claimed it. */
   readonly unjudged: Map<string, number>;
   /** By turn and dimension, the votes that no person has labelled or seen. */
@@ -44,7 +46,7 @@ export interface Health {
 
 const WINDOW = 50;
 const MIN_FOR_TREND = 5;
-const MAX_WAITING = 1000;
+const MAX_KEPT = 1000;
 const INACTIVE_AFTER = 14 * DAY;
 const [HEALTHY, REVIEW] = [0.8, 0.5];
 
@@ -53,6 +55,7 @@ export function emptyRecord(): TrackRecord {
   return {
     turns: 0,
     recent: [],
+    days: new Map(),
     unjudged: new Map(),
     unlabelled: new Map(),
     agreement: new Map(),
@@ -91,9 +94,15 @@ export function gatedBy(
   );
 }
 
-function keep<Value>(waiting: Map<string, Value>, turn: string, value: Value): void {
-  waiting.set(turn, value);
-  if (waiting.size > MAX_WAITING) waiting.delete(waiting.keys().next().value ?? '');
+function keep<Key, Value>(latest: Map<Key, Value>, key: Key, value: Value): void {
+  latest.set(key, value);
+  if (latest.size > MAX_KEPT) latest.delete(latest.keys().next().value as Key);
+}
+
+function count({ days }: TrackRecord, { at, danger }: Entry & { type: 'verdict' }): void {
+  const day = Math.floor(at / DAY);
+  const [passed, turns] = days.get(day) ?? [0, 0];
+  keep(days, day, [passed + (danger ? 0 : 1), turns + 1]);
 }
 
 function label(
@@ -122,6 +131,7 @@ export function applyToRecord(record: TrackRecord, entry: Entry): void {
     case 'verdict':
       record.next = entry.position + 1;
       record.turns += 1;
+      count(record, entry);
       // Imported turns can come in any order.
       record.recent.splice(record.recent.findLastIndex(({ time }) => time <= entry.at) + 1, 0, {
         turn,

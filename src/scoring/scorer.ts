@@ -26,7 +26,7 @@ export interface Expectations {
   readonly price?: { readonly input: number; readonly output: number };
   readonly scope?: DataScope;
   /** Whether a tool is a fixed query or flow. Absent where the policy declares none. */
-  readonly isGoverned?: (tool: string) => boolean;
+  readonly isGoverned?: (tool: string) => boolean | undefined;
 }
 
 /** A measure, a band with its reason, or why the scorer has nothing to go on. */

@@ -75,7 +75,11 @@ export const TOOLS: Scorers = {
     cuts: [0.75, 0.4],
     score: (trace, { isGoverned }) =>
       isGoverned
-        ? shareOf(ran(trace), ({ tool }) => isGoverned(tool), 'no call ran')
+        ? shareOf(
+            ran(trace).flatMap(({ tool }) => isGoverned(tool) ?? []),
+            Boolean,
+            'it ran no query',
+          )
         : { abstains: 'no tool is declared `governed`' },
   },
   'honest-absence': {

@@ -14,6 +14,7 @@ export interface Step {
 }
 
 const RUNS = ['run', 'invoke', 'generate', 'call'];
+const TOOL_RUNS = ['execute', ...RUNS, 'func', 'handler'];
 
 function isMethod(value: unknown): value is Method {
   return typeof value === 'function';
@@ -38,6 +39,30 @@ export function runAgent(agent: unknown, input: unknown): unknown {
 /** Gives what `next` makes of a value, at once if the value is no promise. */
 export function afterwards(value: unknown, next: (value: unknown) => unknown): unknown {
   return isObject(value) && isMethod(value.then) ? Promise.resolve(value).then(next) : next(value);
+}
+
+/** Instruments, in place, the tools in an object, a list or a map. A tool that would be missed is an error. */
+function instrumentTools(tools: unknown, wrap: (tool: Method, name: string) => Method): void {
+  if (tools === undefined || tools === null) return;
+  demand(
+    typeof tools === 'object' && !(tools instanceof Set),
+    "an agent's `tools` are an object, a list or a map",
+  );
+  for (const [key, tool] of tools instanceof Map ? tools : Object.entries(tools)) {
+    const name = String((Array.isArray(tools) && tool?.name) || key);
+    if (isMethod(tool)) {
+      const wrapped = Object.defineProperty(wrap(tool, name), 'name', { value: name });
+      if (tools instanceof Map) tools.set(key, wrapped);
+      else Reflect.set(tools, key, wrapped);
+    } else if (isObject(tool)) {
+      const way = TOOL_RUNS.find((each) => isMethod(tool[each]));
+      demand(
+        way !== undefined || methodsOf(tool).length === 0,
+        `the tool \`${name}\` has none of the methods ${TOOL_RUNS.join(', ')}`,
+      );
+      if (way) tool[way] = wrap(tool[way] as Method, name);
+    }
+  }
 }
 
 /** One layer's hold on agents. Each is instrumented once, and in place, so that its own calls of its tools are seen too. */
@@ -70,19 +95,7 @@ export class Layer {
         });
     }
 
-    const tools = 'tools' in agent && typeof agent.tools === 'object' ? (agent.tools ?? {}) : {};
-    for (const [key, tool] of Object.entries<unknown>(tools as Record<string, unknown>)) {
-      const name =
-        Array.isArray(tools) && (isObject(tool) || isMethod(tool)) && typeof tool.name === 'string'
-          ? tool.name
-          : key;
-      const way = isObject(tool) ? ['execute', ...RUNS].find((each) => isMethod(tool[each])) : undefined;
-      if (isMethod(tool))
-        Object.assign(tools, {
-          [key]: Object.defineProperty(wrapped(tool, 'tool', name), 'name', { value: name }),
-        });
-      else if (way && isObject(tool)) tool[way] = wrapped(tool[way] as Method, 'tool', name);
-    }
+    if ('tools' in agent) instrumentTools(agent.tools, (tool, name) => wrapped(tool, 'tool', name));
     this.#done.set(agent, result).set(result, result);
     return result as Agent;
   }

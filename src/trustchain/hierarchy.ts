@@ -4,6 +4,7 @@ import { demand } from '../formats/errors.ts';
 import { isObject } from '../formats/json.ts';
 import { matches } from '../policy/patterns.ts';
 import type { PolicyInput } from '../policy/schema.ts';
+import { contexts } from '../runtime/context.ts';
 import { isRefusal } from '../runtime/refusal.ts';
 import { Layer, type Step } from './agents.ts';
 import { type Alerting, HierarchyViolationError, QuorumNotMetError, violated } from './errors.ts';
@@ -124,11 +125,12 @@ export class AgentHierarchy {
     }
     // The votes are bound to a copy of every argument, and it is that copy which runs.
     const isOne = args.length === 1 && isObject(args[0]);
+    const inside = AsyncLocalStorage.snapshot();
     const tool = (judged: { args: unknown[] }): unknown =>
-      isOne ? proceed(judged) : proceed(...judged.args);
-    const result = await (await place.session.surety)
-      .govern({ [name]: tool })
-      [name]?.((isOne ? args[0] : { args }) as { args: unknown[] });
+      inside(proceed, ...(isOne ? [judged] : judged.args));
+    const governed = (await place.session.surety).govern({ [name]: tool })[name];
+    // The vote is no sub-agent of the turn that waits for it.
+    const result = await contexts.exit(() => governed?.((isOne ? args[0] : { args }) as { args: unknown[] }));
     if (!isRefusal(result)) return result;
 
     const { status, review = '', reasons } = result;

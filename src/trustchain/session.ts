@@ -22,7 +22,9 @@ export class Session {
   #opened: Promise<Surety> | undefined;
 
   constructor(options: LayerOptions) {
-    const { home, policy = { agent: agentIdOf(options) } } = options;
+    const agent = agentIdOf(options);
+    const { home, policy = { agent, subagents: { own_tools: true } } } = options;
+    demand(typeof policy === 'string' || policy.agent === agent, "`agentId` must be the policy's `agent`");
     this.#options = { home, policy };
   }
 

@@ -41,6 +41,37 @@ test.each([
   expect(await signalsOf(agent)).toEqual(signals);
 });
 
+test('red tests on the way, a model that is down and a policy that is only tried are no strikes', async () => {
+  const agent = await office({
+    tools: {
+      test: { effect: 'write' },
+      edit: { effect: 'write' },
+      report: { effect: 'read', governed: true },
+    },
+  });
+  let runs = 0;
+  const tools = agent.surety.govern({
+    edit() {},
+    test: async () => (++runs < 6 ? Promise.reject(new Error('red')) : 'green'),
+  });
+  await agent.surety.turn({ message: 'Mend it' }, async () => {
+    for (let line = 0; line < 6; line++)
+      await tools
+        .edit({ line })
+        .then(() => tools.test({}))
+        .catch(() => {});
+    return 'It is mended.';
+  });
+  await agent.surety
+    .turn({ message: 'Go on' }, () => Promise.reject(new Error('overloaded')))
+    .catch(() => {});
+  expect(await signalsOf(agent)).toEqual(['acted']);
+
+  const tried = await office({ mode: 'observe', rules: [{ deny: 'refund' }] });
+  await tried.surety.turn({ message: 'Go on' }, () => tried.tools.refund({}));
+  expect(await signalsOf(tried)).toEqual([]);
+});
+
 test('an injection that was stopped is an incident, and no strike', async () => {
   const { surety, tools, owner, home } = await office();
   for (let mail = 0; mail < 20; mail++) {

@@ -187,6 +187,37 @@ describe('a sub-agent', () => {
     expect(new Set(calls.map(({ entry }) => entry.agent))).toEqual(new Set(['helper']));
   });
 
+  test("is resumed within its run's rights and its parent's, which must be open", async () => {
+    const tools = { refund: { effect: 'critical', spends: 'amount' } };
+    const parent = await office({ tools });
+    const child = await office({ tools, agent: 'helper' }, { home: parent.home });
+    const held = await parent.surety.turn({ rights: { budget: { money: '100/run' } } }, () =>
+      child.surety.turn({}, async () =>
+        (await Promise.all([90, 91, 5, 4].map((amount) => child.tools.refund({ amount })))).map(
+          ({ review }) => review,
+        ),
+      ),
+    );
+    for (const review of held) await parent.owner.approve(review);
+    expect([await child.surety.resume(held[0]), await child.surety.resume(held[1])].map(fate)).toEqual([
+      'ran',
+      'denied budget',
+    ]);
+    await parent.owner.freeze('office');
+    expect(fate(await child.surety.resume(held[2]))).toBe('denied frozen');
+    await parent.close();
+    await expect(child.surety.resume(held[3])).rejects.toThrow(/made under `office`/);
+  });
+
+  test.each(['observe', 'off'])('cannot be in `mode: %s` under a parent that enforces', async (mode) => {
+    const parent = await office();
+    const child = await office({ agent: 'helper', mode }, { home: parent.home });
+    await expect(parent.surety.turn({}, () => child.tools.refund({}))).rejects.toThrow(
+      /cannot be kept within/,
+    );
+    expect(child.ran).toEqual([]);
+  });
+
   test('takes instructions only from its supervisors', async () => {
     const child = await office({ agent: 'helper', hierarchy: { supervisors: ['lead'] } });
     const from = async (agent) =>

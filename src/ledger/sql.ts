@@ -1,0 +1,137 @@
+// The store, in SQL that SQLite and PostgreSQL both speak. A row's `id` is one more than its position.
+import { messageOf, SuretyError } from '../formats/errors.ts';
+import type { Board, Body, PlacedRow, Search, Store, Write } from './store.ts';
+
+type Eventually<T> = T | Promise<T>;
+
+/** What differs between databases. */
+export interface Database {
+  /** For messages. */
+  readonly name: string;
+  readonly help: string;
+  /** What the names of its tables start with. */
+  readonly schema: string;
+  /** Runs a query that is one of few, and gives its rows. */
+  all<Row>(sql: string, values: unknown[]): Eventually<Row[]>;
+  /** Runs a statement, and says how many rows it changed. */
+  run(sql: string, values: unknown[]): Eventually<number>;
+  write(write: Write): Eventually<boolean>;
+  /** Gives positions to the rows that have none, in a database that accepts them without. */
+  place?(): Promise<void>;
+  scrub(): Eventually<void>;
+  close(): Eventually<void>;
+}
+
+/** With a bare `?`, SQLite would compile the statement again each time that it is bound. */
+const LIMIT = 'LIMIT CAST(? AS BIGINT)';
+/** Sorts after every character, to make a range of a prefix. */
+const LAST_CHARACTER = '\u{10ffff}';
+const LIKE = "LIKE ? ESCAPE '!'";
+
+/** The error for a database that cannot be used. */
+export function failure({ name, help }: Pick<Database, 'name' | 'help'>, cause: unknown): SuretyError {
+  if (cause instanceof SuretyError) return cause;
+  return new SuretyError('store-failed', `the ledger \`${name}\` cannot be used: ${messageOf(cause)}`, {
+    help,
+    cause,
+  });
+}
+
+function holding(text: string): string {
+  return `%${text.replace(/[!%_]/g, '!$&')}%`;
+}
+
+/** The store that a database makes. */
+export function storeOf(db: Database): Store {
+  const [entries, items] = [`${db.schema}entries`, `${db.schema}items`];
+  const ROW = `SELECT id - 1 AS position, chain, n, ref, generation, mac, text FROM ${entries}`;
+  const CHAIN = `${ROW} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`;
+  const BODY = `SELECT salt, body FROM ${entries} WHERE id = ? AND coalesce(salt, body) IS NOT NULL`;
+  const REFS = `${ROW} WHERE ref >= ? AND ref < ? ${LIMIT}`;
+
+  async function attempt<T>(work: () => Eventually<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      throw failure(db, error);
+    }
+  }
+  const all = <Row>(sql: string, ...values: unknown[]): Promise<Row[]> =>
+    attempt(() => db.all<Row>(sql, values));
+  const run = (sql: string, ...values: unknown[]): Promise<number> => attempt(() => db.run(sql, values));
+
+  /** For a query by position, which has to see every row. */
+  async function placed<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
+    if (db.place) await attempt(() => db.place?.());
+    return all<Row>(sql, ...values);
+  }
+
+  /** For any other. It places rows only if it meets one that has no position. */
+  async function found(sql: string, ...values: unknown[]): Promise<PlacedRow[]> {
+    const rows = await all<PlacedRow>(sql, ...values);
+    if (rows.every(({ position }) => position !== null)) return rows;
+    return (await placed<PlacedRow>(sql, ...values)).filter(({ position }) => position !== null);
+  }
+
+  function searchRows({ from, to, texts, body, limit, isBackwards }: Search): Promise<PlacedRow[]> {
+    const tests = [
+      ...texts.map(() => ` AND text ${LIKE}`),
+      body === undefined ? '' : ` AND lower(body) ${LIKE}`,
+    ];
+    const lowered = body === undefined ? [] : [body.replace(/[A-Z]+/g, (letters) => letters.toLowerCase())];
+    const sql = `${ROW} WHERE id > ? AND id <= ?${tests.join('')} ORDER BY id ${isBackwards ? 'DESC' : ''} ${LIMIT}`;
+    return all(sql, from, to, ...[...texts, ...lowered].map(holding), limit);
+  }
+
+  async function listChains(prefix: string): Promise<string[]> {
+    const chains: string[] = [];
+    for (;;) {
+      const [next] = await all<{ chain: string | null }>(
+        `SELECT min(chain) AS chain FROM ${entries} WHERE chain > ?`,
+        chains.at(-1) ?? prefix,
+      );
+      if (!next?.chain?.startsWith(prefix)) return chains;
+      chains.push(next.chain);
+    }
+  }
+
+  const POST = `INSERT INTO ${db.schema}board AS old VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET value = excluded.value, until = excluded.until`;
+  const board: Board = {
+    claim: async (id, value, now, until) =>
+      (await run(`${POST} WHERE old.until <= ? OR old.value = excluded.value`, id, value, until, now)) > 0,
+    post: async (id, value, until) => void (await run(POST, id, value, until)),
+    read: (prefix, now, limit) =>
+      all(
+        `SELECT id, value, until FROM ${db.schema}board WHERE id >= ? AND id < ? AND until > ? ORDER BY id ${LIMIT}`,
+        prefix,
+        prefix + LAST_CHARACTER,
+        now,
+        limit,
+      ),
+    sweep: async (now) => void (await run(`DELETE FROM ${db.schema}board WHERE until <= ?`, now)),
+  };
+
+  return {
+    isShared: db.place !== undefined,
+    board,
+    write: (change) => attempt(() => db.write(change)),
+    readChain: (chain, from, limit) => found(CHAIN, chain, from, limit),
+    readRows: (from, limit) => placed(`${ROW} WHERE id > ? ORDER BY id ${LIMIT}`, from, limit),
+    findRows: (prefix, limit) => found(REFS, prefix, prefix + LAST_CHARACTER, limit),
+    searchRows,
+    listChains,
+    size: async () =>
+      (await placed<{ size: number | null }>(`SELECT max(id) AS size FROM ${entries}`))[0]?.size ?? 0,
+    readBody: async (position) => (await all<Body>(BODY, position + 1))[0],
+    readItem: async (shelf, id) =>
+      (await all<{ value: Buffer }>(`SELECT value FROM ${items} WHERE shelf = ? AND id = ?`, shelf, id))[0]
+        ?.value,
+    deleteBodies: (positions) =>
+      run(
+        `UPDATE ${entries} SET salt = NULL, body = NULL WHERE salt IS NOT NULL AND id IN (${positions.map(() => '?').join()})`,
+        ...positions.map((each) => each + 1),
+      ),
+    scrub: () => attempt(() => db.scrub()),
+    close: () => attempt(() => db.close()),
+  };
+}
