@@ -23,6 +23,7 @@ const BENCHES = {
   import: benchImport,
   badges: benchBadges,
 };
+for (const name of ['SURETY_URL', 'SURETY_DATABASE_URL']) delete process.env[name];
 const chosen = process.argv.slice(2);
 const folder = mkdtempSync(join(tmpdir(), 'surety-bench-'));
 

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { build } from 'vite';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleHook } from './bundle.ts';
 
@@ -14,4 +15,14 @@ execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inh
 chmodSync('dist/cli/main.cjs', 0o755);
 
 await bundleHook();
+await build({
+  root: 'src/web',
+  logLevel: 'warn',
+  build: {
+    outDir: '../../dist/web',
+    assetsDir: '',
+    emptyOutDir: true,
+    license: { fileName: 'licences.txt' },
+  },
+});
 writeFileSync('policy.schema.json', `${JSON.stringify(policyJsonSchema(), null, 2)}\n`);

@@ -65,6 +65,7 @@ async function exercise(script: Script): Promise<void> {
     createRequire(FILE),
     FILE,
   );
+  for (const name of ['SURETY_URL', 'SURETY_DATABASE_URL']) delete process.env[name];
   const folder = mkdtempSync(join(tmpdir(), 'surety-build-'));
   const policy = join(folder, 'surety.yaml');
   writeFileSync(policy, 'extends: claude-code');

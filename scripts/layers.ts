@@ -5,9 +5,9 @@ import { pathToFileURL } from 'node:url';
 
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
-  ['cli', 'index.ts', 'guards.ts', 'scoring.ts'],
+  ['cli', 'server', 'web', 'index.ts', 'guards.ts', 'scoring.ts'],
   ['mcp', 'adapters', 'trustchain'],
-  ['runtime'],
+  ['runtime', 'client'],
   ['catalog'],
   ['artefacts'],
   ['policy', 'authority', 'guards', 'grounding', 'scoring', 'imports'],
@@ -43,7 +43,7 @@ export function layerProblems(file: string, source: string): string[] {
 
 if (import.meta.url === pathToFileURL(process.argv[1] ?? '').href) {
   const problems = readdirSync('src', { recursive: true, encoding: 'utf8' })
-    .filter((file) => /\.c?ts$/.test(file) && !file.endsWith('.test.ts'))
+    .filter((file) => /\.c?tsx?$/.test(file) && !file.endsWith('.test.ts'))
     .flatMap((file) => layerProblems(file.replaceAll('\\', '/'), readFileSync(`src/${file}`, 'utf8')));
   for (const problem of problems) console.error(problem);
   process.exitCode = problems.length > 0 ? 1 : 0;

@@ -4,8 +4,9 @@ export { documentsIn } from './catalog/catalog.ts';
 export type { Impact } from './catalog/impact.ts';
 export type { Signing, SignOptions } from './catalog/signing.ts';
 export type { ArtefactKind } from './formats/badge.ts';
-export type { DataLabel, Effect, Entry, Erasure, Labels, Role, Standing } from './formats/entry.ts';
+export type { DataLabel, Effect, Entry, Erasure, Labels, Role } from './formats/entry.ts';
 export { type ErrorCode, SuretyError } from './formats/errors.ts';
+export type { Standing } from './formats/standing.ts';
 export type { Claim, Grounding } from './grounding/ground.ts';
 export type { Channel, Finding, Kind } from './guards/finding.ts';
 export type { Detector } from './guards/scan.ts';
@@ -41,6 +42,7 @@ export {
   type Surety,
   type ToolFunction,
 } from './runtime/surety.ts';
+export type { Token } from './runtime/tokens.ts';
 export type { Tally } from './runtime/votes.ts';
 export type { Health } from './scoring/record.ts';
 export type { Reading, Scorer } from './scoring/scorer.ts';

@@ -7,6 +7,7 @@ import { afterAll } from 'vitest';
 // No test may fall back on the home of whoever runs it.
 const fallback = mkdtempSync(join(tmpdir(), 'surety-test-'));
 process.env.SURETY_HOME = join(fallback, 'home');
+for (const name of ['URL', 'TOKEN', 'DATABASE_URL']) delete process.env[`SURETY_${name}`];
 afterAll(() => rmSync(fallback, { recursive: true, force: true }));
 
 // These frameworks report home unless they are told not to.

@@ -44,7 +44,7 @@ export async function office(
 ) {
   const sources = { now: () => Date.now() + clock.ahead };
   const surety = await openSurety({ policy: { ...OFFICE, ...changes }, home, sources, ...rest });
-  const owner = await openHome({ home, sources });
+  const owner = await openHome({ home, sources, database: rest.database });
   const close = () => Promise.all([surety.close(), owner.close()]);
   onTestFinished(close);
 

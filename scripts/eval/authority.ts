@@ -1,6 +1,6 @@
 // Whether grounding's noise demotes an agent whose answers are all faithful.
 import { join } from 'node:path';
-import { STANDINGS } from '../../src/formats/entry.ts';
+import { STANDINGS } from '../../src/formats/standing.ts';
 import { inWorld } from '../simulate/world.ts';
 import { rowsOf, target } from './data.ts';
 

@@ -51,7 +51,12 @@ export class World {
   static async open(): Promise<World> {
     const folder = mkdtempSync(join(tmpdir(), 'surety-simulation-'));
     const clock = { now: START };
-    const options = { home: join(folder, 'home'), sources: { now: () => clock.now } };
+    const options = {
+      home: join(folder, 'home'),
+      database: '',
+      server: '',
+      sources: { now: () => clock.now },
+    };
     const policy = join(folder, 'surety.yaml');
     writeFileSync(policy, POLICY);
     const owner = await openHome(options);

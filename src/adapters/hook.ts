@@ -8,11 +8,11 @@ import { booksOf } from '../runtime/books.ts';
 import { cagedCommand } from '../runtime/cage.ts';
 import { prepareCall, refusalOf } from '../runtime/calling.ts';
 import { Gate } from '../runtime/gate.ts';
-import { Places } from '../runtime/places.ts';
+import { placesOfEvent } from '../runtime/places.ts';
 import { concealer, rewriteOf } from '../runtime/pseudonyms.ts';
 import { report } from '../runtime/reported.ts';
 import type { Request } from '../runtime/ruling.ts';
-import { Turn } from '../runtime/turn.ts';
+import type { Turn } from '../runtime/turn.ts';
 import type { Verdicts } from '../runtime/verdicts.ts';
 
 type Event = Readonly<Record<string, unknown>>;
@@ -70,17 +70,29 @@ export async function answerHook(
   if (!name || policy.mode === 'off') return {};
 
   const event = given as Event;
-  const folder = typeof event.cwd === 'string' ? event.cwd : '.';
-  const places = new Places(policy, ledger.vault.folder, { folder, workspace: workspace || folder });
   const verdicts =
     name === 'UserPromptSubmit' || name === 'Stop' ? await verdictsFor(name, policy, ledger) : undefined;
-  await verdicts?.enrol();
-  const turn = new Turn(new Gate(policy, booksOf(ledger), places, { verdicts, unattended }), {
-    conversation: textIn(event, 'session_id'),
-  });
+  const gate = new Gate(
+    policy,
+    booksOf(ledger),
+    placesOfEvent(policy, ledger.vault.folder, event, workspace),
+    {
+      verdicts,
+      unattended,
+    },
+  );
+  return answerAt(gate, event, textIn(event, 'session_id')).finally(verdicts?.settle);
+}
+
+/** Answers an event at a gate. */
+export async function answerAt(gate: Gate, event: Event, conversation: string): Promise<HookAnswer> {
+  const name = HOOK_EVENTS.find((each) => each === nameOf(event));
+  if (!name) return {};
+  if (name === 'UserPromptSubmit' || name === 'Stop') await gate.verdicts?.enrol();
+  const turn = gate.turn({ conversation });
   const isNew = name === 'UserPromptSubmit' || event.source === 'startup' || event.source === 'clear';
-  if (!(await turn.join()) && !isNew) await turn.input('earlier messages', policy.unseen);
-  return HANDLERS[name](turn, event).finally(verdicts?.settle);
+  if (!(await turn.join()) && !isNew) await turn.input('earlier messages', gate.policy.unseen);
+  return HANDLERS[name](turn, event);
 }
 
 /** Only the events that end a turn load the scorers, and a prompt never waits for a judge. */
@@ -146,10 +158,9 @@ async function decide(turn: Turn, event: Event): Promise<object> {
     const runsCode = request.call.parts?.some(
       ({ effect, words }) => effect === 'critical' || words?.[0] === 'git',
     );
-    const caged =
-      runsCode && cause !== 'approved' && policy.mode === 'enforce'
-        ? cagedCommand(policy, tool, request.call.args)
-        : undefined;
+    const needsCage = runsCode && cause !== 'approved' && policy.mode === 'enforce' && policy.cage;
+    demand(!needsCage || !turn.gate.isServed, "a server cannot put a script in the policy's cage");
+    const caged = needsCage ? cagedCommand(policy, tool, request.call.args) : undefined;
     // No later event gives what a skill's command prints.
     if (hookEventName === 'PreSkillShellCommand') await turn.input(tool.name, tool.labels);
     return (caged ?? updatedInput)
@@ -157,8 +168,8 @@ async function decide(turn: Turn, event: Event): Promise<object> {
       : {};
   }
 
-  // Claude Code's own prompt would let one person stand in for a quorum.
-  const permissionDecision = ruling.decision.quorums ? 'deny' : decision;
+  // Claude Code's own prompt would let one person stand in for a quorum, or an agent's token for a reviewer's.
+  const permissionDecision = ruling.decision.quorums || turn.gate.isServed ? 'deny' : decision;
   const permissionDecisionReason =
     permissionDecision === 'ask' && !restored?.size
       ? `Surety: ${reasons.join('; ')}.${cause === 'suspect' ? ` ${SUSPECT_HELP}` : ''}`

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { STANDINGS } from '../formats/entry.ts';
+import { STANDINGS } from '../formats/standing.ts';
 import { DAY } from '../scoring/trace.ts';
 import { aged, NEW, standingOf, weighed } from './authority.ts';
 import { evidenceOfBallots } from './evidence.ts';

@@ -1,6 +1,7 @@
 // Authority: a fold over an agent's evidence, and the clock. Only evidence raises it. The clock alone can only lower it.
 import type { Evidence, Terms } from '../formats/codes.ts';
-import type { Entry, Standing } from '../formats/entry.ts';
+import type { Entry } from '../formats/entry.ts';
+import type { Standing } from '../formats/standing.ts';
 import { DAY } from '../scoring/trace.ts';
 import { BANDS, fallen, lower, type Place, risen, stepped } from './standings.ts';
 

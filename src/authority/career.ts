@@ -1,6 +1,7 @@
 // An agent's authority with its past: what it was each day, and the entries that moved it.
 import type { Evidence, Terms } from '../formats/codes.ts';
-import type { Entry, Standing } from '../formats/entry.ts';
+import type { Entry } from '../formats/entry.ts';
+import type { Standing } from '../formats/standing.ts';
 import { DAY } from '../scoring/trace.ts';
 import { type Authority, aged, NEW, reset, standingOf, weighed } from './authority.ts';
 

@@ -1,5 +1,5 @@
 // The bands of authority. Each is entered at one threshold and left at a lower one, so that noise cannot flap it.
-import { STANDINGS, type Standing } from '../formats/entry.ts';
+import { STANDINGS, type Standing } from '../formats/standing.ts';
 
 /** For each standing, its thresholds, and how many turns must be spent at the first before it is entered. */
 export const BANDS: Readonly<Record<Standing, { enter: number; leave: number; turns: number }>> = {

@@ -36,7 +36,7 @@ export class Catalog {
 
   /** Writes an artefact, its parts and their statements to one file. */
   async pack(path: string, { out }: { out?: string } = {}): Promise<Badge & { file: string }> {
-    return (await import('./pack.ts')).pack(this.#ledger, path, out);
+    return (await import('./pack.ts')).pack(await publishersOf(this.#ledger), path, out);
   }
 
   /** Unpacks such a file as a new folder inside `to`. */

@@ -10,12 +10,11 @@ import { STATEMENT_FILE, STATEMENT_SUFFIX } from '../artefacts/names.ts';
 import { isFolderKind } from '../formats/badge.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { readUpTo } from '../ledger/files.ts';
-import type { Ledger } from '../ledger/ledger.ts';
 import { type Artefact, everythingIn, readArtefact } from './artefact.ts';
 import { type Badge, badgeOf } from './badge.ts';
 import { bytesAt, bytesOf, type File, isInside, MAX_FILES } from './files.ts';
 import { locate } from './locate.ts';
-import { publishersOf } from './register.ts';
+import type { Publishers } from './register.ts';
 import { findingsIn } from './signing.ts';
 
 interface Member {
@@ -126,9 +125,12 @@ function isArchive(file: string): boolean {
 }
 
 /** Writes an artefact to an archive, by default in the working folder. */
-export async function pack(ledger: Ledger, path: string, out?: string): Promise<Badge & { file: string }> {
+export async function pack(
+  publishers: Publishers,
+  path: string,
+  out?: string,
+): Promise<Badge & { file: string }> {
   const artefact = await readArtefact(await locate(path));
-  const publishers = await publishersOf(ledger);
   const top = nameOf(artefact);
   const file = resolve(out ?? `${top}.surety.tgz`);
 
@@ -154,7 +156,7 @@ export async function pack(ledger: Ledger, path: string, out?: string): Promise<
 }
 
 /** What an artefact is called. A file with a stock name, or a hidden one, goes by its folder's. */
-function nameOf({ kind, path }: Pick<Artefact, 'kind' | 'path'>): string {
+export function nameOf({ kind, path }: Pick<Artefact, 'kind' | 'path'>): string {
   if (isFolderKind(kind)) return basename(path).replace(/^\.+/, '') || kind;
   const stem = basename(path).replace(/\.\w+$/, '');
   return /^(?:surety$|pack$|\.|$)/.test(stem) ? nameOf({ kind: 'skill', path: dirname(path) }) : stem;

@@ -1,5 +1,5 @@
 // What a running agent knows of its knowledge folders. It is light, since a hook loads it for every call.
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { QUARANTINE_FILE, quarantinedIn } from '../artefacts/names.ts';
 import { readIfPresent } from '../ledger/files.ts';
 import type { Call } from '../policy/decision.ts';
@@ -26,6 +26,17 @@ export function isQuarantined({ root }: Shelf, path: string, isDeep = false): bo
   });
 }
 
+/** A path, and where a shelf is a copy, the same place in that. */
+export function withCopy({ root, isCopy }: Shelf, path: string): string[] {
+  const steps = isCopy ? path.split(/[\\/]/) : [];
+  return [
+    path,
+    ...steps.flatMap((step, index) =>
+      comparable(step) === comparable(basename(root)) ? join(root, ...steps.slice(index + 1)) : [],
+    ),
+  ];
+}
+
 /** A call, with what its paths reach in some knowledge folders. */
 export function shelved(shelves: readonly Shelf[], call: Call): Call {
   let { sensitivity, quarantined } = call;
@@ -33,9 +44,9 @@ export function shelved(shelves: readonly Shelf[], call: Call): Call {
     const root = comparable(shelf.root);
     for (const { text, real, isDeep, removes, runsIn } of call.touched) {
       const isBelow = isDeep || removes;
-      const reaching = real.filter(
-        (path) => isWithin(comparable(path), root) || (isBelow && isWithin(root, comparable(path))),
-      );
+      const reaching = real
+        .flatMap((path) => withCopy(shelf, path))
+        .filter((path) => isWithin(comparable(path), root) || (isBelow && isWithin(root, comparable(path))));
       if (runsIn || reaching.length === 0) continue;
       sensitivity = higher(sensitivity ?? 'public', shelf.sensitivity);
       if (reaching.some((path) => isQuarantined(shelf, path, isBelow))) quarantined ??= text;

@@ -118,18 +118,28 @@ async function unpacked(folder: string): Promise<{ top: string; place: string }>
   return { top, place };
 }
 
+/** Writes an archive into a new folder. It gives the artefact's place there, and the folder at the top of that. */
+export async function openArchive(
+  file: string,
+  folder: string,
+  name: string,
+): Promise<{ top: string; place: string }> {
+  mkdirSync(folder);
+  try {
+    await extract(file, folder);
+    return await unpacked(folder);
+  } catch (cause) {
+    throw new SuretyError('bad-input', `\`${name}\` cannot be unpacked: ${messageOf(cause)}`, { cause });
+  }
+}
+
 /** Unpacks an archive as a new folder inside `to`, and records its artefacts under new ids. */
 export async function unpack(ledger: Ledger, file: string, to = '.'): Promise<Badge & { id: string }> {
   const source = realPath(file);
   let made = mkdirSync(to, { recursive: true });
   const draft = join(realPath(to), `.surety-${randomUUID()}`);
   try {
-    mkdirSync(draft);
-    const { top, place } = await extract(source, draft)
-      .then(() => unpacked(draft))
-      .catch((cause: unknown) => {
-        throw new SuretyError('bad-input', `\`${file}\` cannot be unpacked: ${messageOf(cause)}`, { cause });
-      });
+    const { top, place } = await openArchive(source, draft, file);
     if (existsSync(join(to, top)))
       throw new SuretyError('bad-input', `\`${join(to, top)}\` exists already`, {
         help: 'Name another folder, with `--to`.',

@@ -1,26 +1,14 @@
 // `surety agent`, `feedback`, `freeze`, `reset`, `away` and `back`.
+import { causeOf } from '../authority/causes.ts';
 import type { Feedback } from '../runtime/controls.ts';
 import type { AgentReport } from '../runtime/explaining.ts';
 import { DAY } from '../scoring/trace.ts';
-import { withHome } from './input.ts';
+import { withOwner } from './input.ts';
 import { type Common, counted, field, show, table, warn } from './output.ts';
 
 const BARS = '▁▂▃▄▅▆▇█';
 const CHART_WIDTH = 60;
 const LATEST = 10;
-const CAUSES: Readonly<Record<AgentReport['changes'][number]['cause'], string>> = {
-  acted: 'turns that acted and passed',
-  passed: 'turns that passed',
-  confirmed: 'confirmed',
-  failed: 'a turn failed in part',
-  bad: 'a bad outcome',
-  critical: 'a turn failed whole',
-  harm: 'harm',
-  breach: 'a breach',
-  reset: 'reset',
-  time: 'its evidence aged',
-  terms: 'its badge or its cap changed',
-};
 
 /** A column for each day, or for several, which then shows their lowest. */
 function chartOf({ history }: AgentReport): string[] {
@@ -71,7 +59,7 @@ function linesOf(report: AgentReport, isAll = false): string[] {
       `${time.slice(0, 16)}Z`,
       `${from.toFixed(3)} > ${to.toFixed(3)}`,
       standing ?? '',
-      `${CAUSES[cause]}${checks ? ` (${checks.join(', ')})` : ''}${by && by !== 'scorers' ? `, by ${by === 'judges' ? by : `${by === 'person' ? 'a' : 'the'} ${by}`}` : ''}`,
+      causeOf({ cause, checks, by }),
       turn ? `turn ${turn}` : '',
     ]);
   return [
@@ -84,7 +72,7 @@ function linesOf(report: AgentReport, isAll = false): string[] {
 
 /** `surety agent` */
 export async function agent(name: string, options: Common & { all?: boolean }): Promise<void> {
-  const report = await withHome((home) => home.agent(name), { makes: true });
+  const report = await withOwner((home) => home.agent(name), { makes: true });
   if (report.isNew) warn(`surety: no agent called \`${name}\` has run here, so this is where it would start`);
   await show(options, report, () => linesOf(report, options.all));
 }
@@ -95,25 +83,25 @@ export async function feedback(
   outcome: Feedback,
   options: Common & { turn?: string; note?: string },
 ): Promise<void> {
-  const report = await withHome((home) => home.feedback(name, outcome, options));
+  const report = await withOwner((home) => home.feedback(name, outcome, options));
   await show(options, report, () => headOf(report));
 }
 
 /** `surety freeze` */
 export async function freeze(name: string, options: Common & { undo?: boolean }): Promise<void> {
-  const report = await withHome((home) => home.freeze(name, options));
+  const report = await withOwner((home) => home.freeze(name, options));
   await show(options, report, () => headOf(report));
 }
 
 /** `surety reset` */
 export async function reset(name: string, options: Common): Promise<void> {
-  const report = await withHome((home) => home.reset(name));
+  const report = await withOwner((home) => home.reset(name));
   await show(options, report, () => headOf(report));
 }
 
 /** `surety away` */
 export async function away(options: Common): Promise<void> {
-  const state = await withHome((home) => home.away());
+  const state = await withOwner((home) => home.away());
   await show(options, state, () => [
     `away: ${counted(state.expired, 'held call')} expired. Only reads and reversible writes go on, and no authority rises.`,
     ...field('next', 'surety back'),
@@ -122,7 +110,7 @@ export async function away(options: Common): Promise<void> {
 
 /** `surety back` */
 export async function back(options: Common): Promise<void> {
-  await show(options, await withHome((home) => home.back()), () => [
+  await show(options, await withOwner((home) => home.back()), () => [
     'back: calls are held for you again, and authority can rise',
   ]);
 }

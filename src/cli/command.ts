@@ -1,13 +1,10 @@
-// How a command is declared. Its code loads only when it is run.
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
-
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+import { VERSION } from '../runtime/version.ts';
 
 /** The `surety` command. */
 export const program = new Command('surety')
   .description('Decide each tool call, record it in a signed ledger, and prove it offline.')
-  .version(version)
+  .version(VERSION)
   .addHelpText(
     'after',
     '\nState lives in SURETY_HOME. Exit 0 is success, 1 a failed check, 2 bad usage or input.',

@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { isObject } from '../formats/json.ts';
+import { harmless } from '../formats/text.ts';
 import { tracesOf } from '../imports/messages.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -11,7 +12,7 @@ import { intervalOf, passK, regressionsOf, Separation, type Tally } from '../sco
 import { asOne } from '../scoring/trace.ts';
 import { verdictOf } from '../scoring/verdict.ts';
 import { parseJson, readPolicy, readRecords, readText } from './input.ts';
-import { type Common, counted, FAILED, harmless, show, table } from './output.ts';
+import { type Common, counted, FAILED, show, table } from './output.ts';
 import { runSuite, type Trial } from './suite.ts';
 
 type Options = Common & {

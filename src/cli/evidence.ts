@@ -8,7 +8,7 @@ import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Verification } from '../ledger/verify.ts';
 import type { Home } from '../runtime/home.ts';
 import { lineOf, STORY } from './entries.ts';
-import { readNote, readText, withHome } from './input.ts';
+import { readNote, readText, withHome, withOwner } from './input.ts';
 import { type Common, counted, FAILED, print, show, warn } from './output.ts';
 
 /** `surety receipt` */
@@ -16,7 +16,7 @@ export async function receipt(
   id: string | undefined,
   options: Common & { out?: string; bodies: boolean },
 ): Promise<void> {
-  const text = await withHome((home) => home.receipt(id, options));
+  const text = await withOwner((home) => home.receipt(id, options));
   const { out } = options;
   if (out === undefined || out === '-') return print(text.trimEnd().split('\n'));
 

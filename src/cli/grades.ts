@@ -1,10 +1,11 @@
 // `surety agents`, `verdict`, `score`, `label` and `judges`.
+import { serverOf } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { Grades } from '../runtime/grades.ts';
 import { Panel } from '../runtime/judges.ts';
 import { Verdicts } from '../runtime/verdicts.ts';
-import { hasHome, readPolicy, withHome } from './input.ts';
+import { hasHome, readPolicy, withOwner } from './input.ts';
 import { type Common, counted, field, show, table } from './output.ts';
 
 /** A trend smaller than this is shown as steady. */
@@ -13,7 +14,7 @@ const MAX_FAILING = 3;
 
 /** `surety agents` */
 export async function agents(options: Common): Promise<void> {
-  const all = hasHome() ? await withHome((home) => home.agents()) : [];
+  const all = hasHome() ? await withOwner((home) => home.agents()) : [];
   const rows = all.map(({ agent, status, health, trend, turns, last, failing, standing }) => [
     agent,
     status,
@@ -68,7 +69,7 @@ function linesOf({ turn, trace, verdict, judges, judging }: Grades): string[] {
 
 /** `surety verdict` */
 export async function verdict(id: string | undefined, options: Common & { reveal?: boolean }): Promise<void> {
-  const grades = await withHome((home) => home.verdict(id, options));
+  const grades = await withOwner((home) => home.verdict(id, options));
   await show(options, grades, () => linesOf(grades));
 }
 
@@ -77,7 +78,7 @@ export async function score(options: Common & { policy: string }): Promise<void>
   const policy = await readPolicy(options.policy);
   const panel = await Panel.of(policy);
   let scored = 0;
-  if (hasHome()) {
+  if (!serverOf() && hasHome()) {
     const ledger = await Ledger.open();
     await new Verdicts(ledger, policy, panel)
       .catchUp((count) => {
@@ -103,7 +104,7 @@ export async function label(
     );
     return [dimension, outcome] as const;
   });
-  const [next] = await withHome(async (home) => {
+  const [next] = await withOwner(async (home) => {
     for (const [dimension, outcome] of pairs) await home.label(id ?? '', dimension, outcome);
     return home.unlabelled({ agent: options.agent });
   });
@@ -125,7 +126,7 @@ export async function label(
 
 /** `surety judges` */
 export async function judges(options: Common): Promise<void> {
-  const all = await withHome((home) => home.calibrations());
+  const all = await withOwner((home) => home.calibrations());
   const rows = all.map(({ agent, dimension, judge, labels, kappa, isCalibrated }) => [
     agent,
     dimension,

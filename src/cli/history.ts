@@ -2,7 +2,7 @@
 import type { Erasure } from '../formats/entry.ts';
 import type { Explanation, LogFilter } from '../runtime/history.ts';
 import { lineOf, partOf, STORY, verbOf } from './entries.ts';
-import { hasHome, withHome } from './input.ts';
+import { hasHome, withHome, withOwner } from './input.ts';
 import { type Common, counted, field, show } from './output.ts';
 
 type LogOptions = Common &
@@ -57,13 +57,15 @@ function linesOf({ call: { id, entry, body }, review, outcome }: Explanation): s
 
 /** `surety why` */
 export async function why(id: string | undefined, options: Common): Promise<void> {
-  const explanation = await withHome((home) => home.why(id));
+  const explanation = await withOwner((home) => home.why(id));
   await show(options, explanation, () => linesOf(explanation));
 }
 
 /** `surety erase` */
 export async function erase(options: Common & Erasure & { olderThan?: number }): Promise<void> {
-  const { bodies, reviews } = await withHome((home) => home.erase({ ...options, before: options.olderThan }));
+  const { bodies, reviews } = await withOwner((home) =>
+    home.erase({ ...options, before: options.olderThan }),
+  );
   await show(options, { bodies, reviews }, () => [
     `erased ${counted(bodies, 'body', 'bodies')}, and what was kept for ${counted(reviews, 'review')}`,
   ]);

@@ -3,12 +3,14 @@ import { hash } from 'node:crypto';
 import { statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { answerHook, halting, nameOf } from '../adapters/hook.ts';
+import { serverOf } from '../client/where.ts';
 import { demand, messageOf } from '../formats/errors.ts';
 import { decodeText, parsedJson } from '../formats/json.ts';
+import { harmless } from '../formats/text.ts';
 import { readIfPresent, readUpTo, replaceFile } from '../ledger/files.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { loadPolicy, type PolicyCache } from '../runtime/load.ts';
-import { BAD_USAGE, FAILED, harmless, report } from './output.ts';
+import { BAD_USAGE, FAILED, report } from './output.ts';
 
 /** The largest event, in bytes. */
 const MAX_EVENT_BYTES = 64 * 2 ** 20;
@@ -49,15 +51,31 @@ export async function answerEvent(event: unknown, file: string, home?: string): 
   }
 }
 
+async function answer(event: unknown, file: string | undefined): Promise<object> {
+  const server = serverOf();
+  if (server) {
+    const [{ Line }, { forwardEvent }] = await Promise.all([
+      import('../client/line.ts'),
+      import('../client/hook.ts'),
+    ]);
+    const line = new Line(server);
+    return forwardEvent(line, Object(event), { file, workspace: process.env.CLAUDE_PROJECT_DIR }).finally(
+      () => line.close(),
+    );
+  }
+  demand(file !== undefined, 'give a `--policy`, or set SURETY_URL');
+  return answerEvent(event, file);
+}
+
 /** `surety hook` */
-export async function hook({ policy }: { policy: string }): Promise<void> {
+export async function hook({ policy }: { policy?: string }): Promise<void> {
   let name = '';
   try {
     const bytes = readUpTo(STDIN, MAX_EVENT_BYTES);
     demand(bytes.length <= MAX_EVENT_BYTES, `the event is over ${MAX_EVENT_BYTES} bytes`);
     const event = parsedJson(decodeText(bytes));
     name = nameOf(event);
-    print(await answerEvent(event, policy));
+    print(await answer(event, policy));
   } catch (error) {
     if (name.startsWith('Post')) return print(halting(messageOf(error)));
     report(error);

@@ -1,5 +1,8 @@
 // What commands read: files, standard input, and the home.
 import { createReadStream } from 'node:fs';
+import type { Line } from '../client/line.ts';
+import type { Owner } from '../client/owner.ts';
+import { serverOf } from '../client/where.ts';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, type Json } from '../formats/json.ts';
 import { Lines } from '../formats/lines.ts';
@@ -126,6 +129,8 @@ async function* jsonOrLines(
 /** Runs `work` on the home. Only a command that `makes` one may find none: for others that is a wrong setting. */
 export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = false } = {}): Promise<T> {
   const folder = homeFolder();
+  if (serverOf() && !makes)
+    warn(`surety: this command works on \`${folder}\`, and not on the server in SURETY_URL`);
   if (!makes && !homeExists(folder)) {
     throw new SuretyError('not-found', `there is no ledger in \`${folder}\``, {
       help: 'Run an agent first, or set SURETY_HOME to the folder that it uses.',
@@ -140,8 +145,30 @@ export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = fa
   }
 }
 
-/** Whether there is a home. Where there is none it says so, since the agent may be using another. */
+/** Runs `work` with the server in `SURETY_URL`. */
+export async function withServer<T>(work: (line: Line) => Promise<T>): Promise<T> {
+  const server = serverOf();
+  if (!server)
+    throw new SuretyError('bad-input', 'this command needs a server', {
+      help: 'Set SURETY_URL and SURETY_TOKEN.',
+    });
+  const line = new (await import('../client/line.ts')).Line(server);
+  return work(line).finally(() => line.close());
+}
+
+/** Runs `work` on the server, if there is one, and otherwise on the home. */
+export async function withOwner<T>(
+  work: (owner: Owner) => Promise<T>,
+  options?: { makes?: boolean },
+): Promise<T> {
+  if (!serverOf()) return withHome(work, options);
+  const { ownerAt } = await import('../client/owner.ts');
+  return withServer((line) => work(ownerAt(line)));
+}
+
+/** Whether there is a home, or a server. Where there is none it says so, since the agent may be using another. */
 export function hasHome(): boolean {
+  if (serverOf()) return true;
   const folder = homeFolder();
   if (!homeExists(folder))
     warn(`surety: nothing has been recorded in \`${folder}\`. SURETY_HOME names another folder.`);

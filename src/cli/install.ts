@@ -1,10 +1,14 @@
 // `surety install`: puts Surety into a client's settings, or takes it out again.
+import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { HOOK_EVENTS, type HookEvent, halting } from '../adapters/hook.ts';
+import { Line } from '../client/line.ts';
+import { serverOf } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
+import { replaceFile } from '../ledger/files.ts';
 import { homeFolder } from '../ledger/vault.ts';
 import { quoted } from '../policy/shell/words.ts';
 import { loadPolicy } from '../runtime/load.ts';
@@ -24,9 +28,27 @@ const WAS = 'SURETY_WAS';
 const HEADER = 'SURETY_HEADER_';
 const LOCAL_URL = /^http:\/\/(?:localhost|127\.0\.0\.1)[:/]/;
 
+/** What the hook or the proxy needs in its environment. A token goes in the home, since settings are often shared. */
+function environment(): Record<string, string> {
+  const [home, server] = [homeFolder(), serverOf()];
+  if (!server) return { SURETY_HOME: home };
+  const { token } = new Line(server);
+  const file = join(home, `token-${hash('sha256', token, 'hex').slice(0, 12)}`);
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  replaceFile(file, token);
+  return { SURETY_HOME: home, SURETY_URL: server, SURETY_TOKEN_FILE: file };
+}
+
 /** If Surety cannot even start, the shell fails closed in its place. */
 function hookOf(event: HookEvent, policy: string): JsonObject {
-  const command = ['env', `SURETY_HOME=${homeFolder()}`, ...COMMAND, 'hook', '--policy', policy]
+  const command = [
+    'env',
+    ...Object.entries(environment()).map((pair) => pair.join('=')),
+    ...COMMAND,
+    'hook',
+    '--policy',
+    policy,
+  ]
     .map(quoted)
     .join(' ');
   if (event === 'Stop') return { type: 'command', command: command + MARK, timeout: HOOK_SECONDS };
@@ -135,7 +157,7 @@ function wrapped(entry: JsonObject, policy: string): JsonObject {
     ...(type && { type: 'stdio' }),
     command: COMMAND[0],
     args: [COMMAND[1], 'mcp', '--policy', policy, ...server],
-    env: { SURETY_HOME: homeFolder(), ...(env as JsonObject), ...values, [WAS]: was },
+    env: { ...environment(), ...(env as JsonObject), ...values, [WAS]: was },
     ...rest,
   };
 }
@@ -149,7 +171,10 @@ function unwrapped({ command: _, args, env, ...rest }: JsonObject): JsonObject {
   const [command, ...given] = words.includes('--') ? words.slice(words.indexOf('--') + 1) : [];
   const named = words.flatMap((word, index) => (words[index - 1] === '--header' ? [word.split('=')] : []));
   const own = Object.entries(variables).filter(
-    ([name]) => !name.startsWith(HEADER) && (ownHome || name !== 'SURETY_HOME'),
+    ([name]) =>
+      !name.startsWith(HEADER) &&
+      !/^SURETY_(?:URL|TOKEN_FILE)$/.test(name) &&
+      (ownHome || name !== 'SURETY_HOME'),
   );
 
   const original = {

@@ -3,7 +3,10 @@
 // commands, and starts from one file that the build has compiled. Another version of Node compiles it afresh.
 const [command, option, policy, more] = process.argv.slice(2);
 
-if (command === 'hook' && option === '--policy' && policy !== undefined && more === undefined) {
+if (
+  command === 'hook' &&
+  (option === undefined || (option === '--policy' && policy !== undefined && more === undefined))
+) {
   const { readFileSync } = process.getBuiltinModule('node:fs');
   const { Script } = process.getBuiltinModule('node:vm');
   const filename = `${__dirname}/hook.bundle`;

@@ -1,3 +1,4 @@
+import { serverOf } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { maskText } from '../guards/mask.ts';
 import { runProxy } from '../mcp/proxy.ts';
@@ -9,7 +10,7 @@ import type { Ruling } from '../runtime/ruling.ts';
 import { field, warn } from './output.ts';
 
 interface Options {
-  readonly policy: string;
+  readonly policy?: string;
   readonly wait: number;
   readonly url?: string;
   readonly header?: string[];
@@ -42,11 +43,17 @@ export async function mcp([program, ...words]: string[], options: Options): Prom
   demand(program ? !options.header : !cage, '`--header` is for a `--url`, and `--cage` for a command');
   demand(cage === true || !secret, '`--secret` is for a server in the `--cage`');
 
-  const policy = await loadPolicy(options.policy);
+  const served = serverOf();
+  const records = served
+    ? await (await import('../client/records.ts')).recordsAt(served, { policy: options.policy })
+    : undefined;
+  demand(records !== undefined || options.policy !== undefined, 'give a `--policy`, or set SURETY_URL');
+  const policy = records?.gate.policy ?? (await loadPolicy(options.policy ?? ''));
   const command = [program ?? '', ...words] as const;
   const server = url ? remoteOf(options) : cage ? caged(policy, command, secret) : { command };
   process.exitCode = await runProxy({
     policy,
+    records,
     server,
     words,
     wait,

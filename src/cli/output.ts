@@ -1,6 +1,7 @@
 // Everything that a command prints passes through here, so that no model's or tool's text can drive a terminal.
 import { once } from 'node:events';
 import { messageOf, SuretyError } from '../formats/errors.ts';
+import { harmless } from '../formats/text.ts';
 
 /** The options that every command has. */
 export interface Common {
@@ -12,20 +13,8 @@ export const FAILED = 1;
 /** The exit status of bad usage or input. */
 export const BAD_USAGE = 2;
 
-/** Controls, and whatever is invisible or reorders text. An owner must see all of what they approve. */
-const UNSAFE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 const LABEL_WIDTH = 6;
 const BAR_WIDTH = 30;
-
-/** One line of text, with every unsafe character written as an escape. In JSON text, the value stays the same. */
-export function harmless(text: string): string {
-  return text.replace(UNSAFE, (character) =>
-    character
-      .split('')
-      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
-      .join(''),
-  );
-}
 
 async function write(text: string): Promise<void> {
   if (!process.stdout.write(text)) await once(process.stdout, 'drain');

@@ -5,6 +5,7 @@ import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { command, program, run } from './command.ts';
 import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } from './options.ts';
 import { BAD_USAGE, report, warn } from './output.ts';
+import { addServerCommands } from './teamwork.ts';
 import { addArtefactCommands, addAuthorityCommands } from './trust.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
@@ -42,7 +43,7 @@ command('mcp <file>', "put the proxy in front of the servers in an MCP client's 
 
 command('mcp [command...]', 'run an MCP server behind the proxy')
   .usage('--policy FILE [options] (--url URL | -- COMMAND...)')
-  .requiredOption('--policy <file>', 'the policy')
+  .option('--policy <file>', "the policy; with SURETY_URL, the server's is in force")
   .option('--wait <seconds>', 'how long a held call waits for an answer', parseSeconds, DEFAULT_WAIT_SECONDS)
   .option('--url <url>', 'a server on Streamable HTTP, in place of a command')
   .option(
@@ -58,7 +59,7 @@ command('mcp [command...]', 'run an MCP server behind the proxy')
   .action(run(() => import('./mcp.ts'), 'mcp'));
 
 command('hook', 'answer a Claude Code hook: its event on standard input, the answer on standard output')
-  .requiredOption('--policy <file>', 'the policy')
+  .option('--policy <file>', "the policy; with SURETY_URL, the server's is in force")
   .option('--unattended', 'nobody is watching')
   .action(run(() => import('./hook.ts'), 'hook'));
 
@@ -202,6 +203,8 @@ command('check [file]', `check a policy; the default is ${POLICY}`, policy)
 command('preset [name]', 'list the presets that `extends` can name, or print one', policy).action(
   run(() => import('./policy.ts'), 'preset'),
 );
+
+addServerCommands(policy, key);
 
 // A reader such as `head` may leave early. The proxy has a server to end first, and handles this itself.
 process.stdout.on('error', (error) => {

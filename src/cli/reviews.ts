@@ -1,12 +1,13 @@
 // `surety reviews`, `approve`, `deny` and `dismiss`.
+
+import type { Owner } from '../client/owner.ts';
 import { SuretyError } from '../formats/errors.ts';
 import { BREAKER } from '../runtime/agent.ts';
-import type { Home } from '../runtime/home.ts';
 import type { Review } from '../runtime/reviews.ts';
 import { ANOMALY } from '../runtime/searches.ts';
 import { NOTICES } from '../runtime/weighing.ts';
 import { foundIn } from './entries.ts';
-import { hasHome, withHome } from './input.ts';
+import { hasHome, withOwner } from './input.ts';
 import { type Common, counted, field, report, show } from './output.ts';
 
 interface Options extends Common {
@@ -97,17 +98,17 @@ function linesOf(review: Review): string[] {
   ];
 }
 
-async function pending(home: Home, agent: string | undefined): Promise<Review[]> {
+async function pending(home: Owner, agent: string | undefined): Promise<Review[]> {
   return (await home.reviews()).filter((review) => agent === undefined || review.agent === agent);
 }
 
 /** `surety reviews` */
 export async function reviews(id: string | undefined, options: Options): Promise<void> {
   if (id !== undefined) {
-    const review = await withHome((home) => home.review(id));
+    const review = await withOwner((home) => home.review(id));
     return show(options, [dataOf(review)], () => linesOf(review));
   }
-  const list = hasHome() ? await withHome((home) => pending(home, options.agent)) : [];
+  const list = hasHome() ? await withOwner((home) => pending(home, options.agent)) : [];
   const lines = (): string[] => list.flatMap((review) => [...linesOf(review), '']);
   return show(options, list.map(dataOf), () => [...lines(), `${counted(list.length, 'review')} waiting`]);
 }
@@ -137,7 +138,7 @@ export async function approve(ids: string[], options: Options): Promise<void> {
     });
   }
 
-  await withHome(async (home) => {
+  await withOwner(async (home) => {
     const batch = options.batch === true || ids.length > 1;
     const all = ids.length > 0 ? [] : await pending(home, agent);
     const chosen = [...ids, ...all.filter((review) => review.class === 'B').map(({ id }) => id)];
@@ -147,10 +148,10 @@ export async function approve(ids: string[], options: Options): Promise<void> {
 
 /** `surety deny` */
 export function deny(ids: string[], options: Options): Promise<void> {
-  return withHome((home) => answerEach(ids, options, (id) => home.deny(id)));
+  return withOwner((home) => answerEach(ids, options, (id) => home.deny(id)));
 }
 
 /** `surety dismiss` */
 export function dismiss(ids: string[], options: Options): Promise<void> {
-  return withHome((home) => answerEach(ids, options, (id) => home.dismiss(id)));
+  return withOwner((home) => answerEach(ids, options, (id) => home.dismiss(id)));
 }

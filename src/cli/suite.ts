@@ -68,7 +68,7 @@ async function run(
 ): Promise<{ answer: string; fault?: string }> {
   const child = spawn(program, args, {
     cwd,
-    env: { ...process.env, SURETY_HOME: home },
+    env: { ...process.env, SURETY_URL: '', SURETY_DATABASE_URL: '', SURETY_HOME: home },
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   const chunks: Buffer[] = [];
@@ -103,7 +103,7 @@ async function run(
 async function recorded(folder: string): Promise<{ traces: Trace[]; failed: string[] }> {
   const found = { traces: [] as Trace[], failed: [] as string[] };
   if (!homeExists(folder)) return found;
-  const home = await openHome({ home: folder });
+  const home = await openHome({ home: folder, database: '' });
   let unscored = 0;
   try {
     for await (const { entry } of home.log({ types: ['turn', 'verdict'] })) {

@@ -1,7 +1,7 @@
 // `surety ballot`, `vote` and `tally`.
 import { parseBallot } from '../formats/ballot.ts';
 import type { Tally } from '../runtime/votes.ts';
-import { readText, withHome } from './input.ts';
+import { readText, withHome, withOwner } from './input.ts';
 import { type Common, field, print, report, show, warn } from './output.ts';
 
 /** Arguments of 16 Mi characters can be six times as long when they are escaped. */
@@ -9,7 +9,7 @@ const MAX_BALLOT_BYTES = 128 * 2 ** 20;
 
 /** `surety ballot` */
 export async function ballot(id: string): Promise<void> {
-  await print([JSON.stringify(await withHome((home) => home.ballot(id)))]);
+  await print([JSON.stringify(await withOwner((home) => home.ballot(id)))]);
 }
 
 /** `surety vote` */
@@ -40,7 +40,7 @@ function linesOf({ id, tool, status, approver, vote: outcome, needs }: Tally): s
 /** `surety tally`. One vote that does not count keeps no other from counting. */
 export async function tally(files: string[], options: Common): Promise<void> {
   const counted: Tally[] = [];
-  await withHome(async (home) => {
+  await withOwner(async (home) => {
     for (const file of files)
       await readText(file)
         .then(async (text) => counted.push(await home.tally(text)))

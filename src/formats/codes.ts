@@ -11,10 +11,10 @@ import type {
   Labels,
   Ranking,
   Role,
-  Standing,
   Tokens,
   Vote,
 } from './entry.ts';
+import type { Standing } from './standing.ts';
 
 /** The codes of each type of entry. `docs/formats.md` describes them. */
 export type Codes =
@@ -26,6 +26,9 @@ export type Codes =
       imported?: true;
       at?: number;
       bare?: true;
+      /** The guards that were off, and whether the policy had a scope. */
+      unguarded?: string[];
+      scoped?: true;
     } & RunCodes &
       Partial<Integrity>)
   | {
@@ -93,6 +96,8 @@ export type Codes =
       outcome: 'approved' | 'denied';
       batch?: true;
       by?: 'host' | 'quorum' | 'veto';
+      /** The name of the token that it came with. */
+      who?: string;
       until: number;
     }
   | { type: 'settle'; review: string; outcome: Closing }
@@ -121,6 +126,11 @@ export type Codes =
   | { type: 'search'; words: string[]; documents: string[] }
   // On the chain of the owner's comings and goings.
   | { type: 'presence'; outcome: 'away' | 'back' | 'seen' }
+  // On the chain of a server's tokens.
+  | ({ type: 'token' } & TokenCodes)
+  | { type: 'revoke'; digest: string }
+  // On the chain of a server's packages.
+  | ({ type: 'package'; operation: 'keep' | 'drop' } & PackageCodes)
   // On the home's chain.
   | { type: 'key'; key: string }
   | { type: 'pin'; key: string; roles: Role[]; name?: string }
@@ -292,4 +302,33 @@ export interface Voting {
   readonly vetoes: readonly string[];
   /** Those who asked for it, whose votes for it do not count. */
   readonly requesters: readonly string[];
+}
+
+/** What a token may do on a server. */
+export const TOKEN_ROLES = ['agent', 'reviewer', 'auditor', 'admin'] as const;
+/** One of {@link TOKEN_ROLES}. */
+export type TokenRole = (typeof TOKEN_ROLES)[number];
+
+/** A token, without its secret. */
+export interface TokenCodes {
+  /** The SHA-256 of the secret, in hex. */
+  digest: string;
+  role: TokenRole;
+  /** Its holder's. An agent's token acts for the agent of this name alone. */
+  name: string;
+  until?: number;
+  /** Whether it is the code in a sign-in link, and good for nothing else. */
+  once?: true;
+}
+
+/** A packed artefact that a server keeps. */
+export interface PackageCodes {
+  id: string;
+  /** A policy that the server enforces, or a listing in its catalog. */
+  use: 'policy' | 'catalog';
+  kind: ArtefactKind;
+  name: string;
+  digest: string;
+  /** The SHA-256 of its archive, in hex. */
+  archive: string;
 }

@@ -45,11 +45,6 @@ export type Closing = 'used' | 'expired' | 'replaced' | 'erased' | 'dismissed';
 /** A runs. B is held, and can be approved in a batch. C is held, and is approved on its own. */
 export type GateClass = 'A' | 'B' | 'C';
 
-/** Standings, from the lowest to the highest. */
-export const STANDINGS = ['at-risk', 'watch', 'provisional', 'proven', 'trusted'] as const;
-/** The band that an agent's authority puts it in. */
-export type Standing = (typeof STANDINGS)[number];
-
 /** What a pinned key is trusted to sign. */
 export const ROLES = ['ledger', 'publisher', 'approver', 'auditor'] as const;
 /** One of {@link ROLES}. */

@@ -11,6 +11,14 @@ export type ErrorCode =
   | 'bad-key'
   | 'store-failed'
   | 'ledger-damaged'
+  /** A server wants a token, or one with another role. */
+  | 'unauthorized'
+  | 'forbidden'
+  /** A server is past a limit of size or rate, or is still at work on the same request. */
+  | 'too-large'
+  | 'busy'
+  | 'conflict'
+  | 'unreachable'
   /** A guard could not check something, so it was not passed on. */
   | 'withheld'
   /** A memory or a retrieved document is not as it was pinned. */

@@ -8,3 +8,15 @@ export function firstWhere<Item>(sorted: ArrayLike<Item>, passes: (item: Item) =
   }
   return low;
 }
+
+/** Items by their keys, in order. Node 20 has no `Map.groupBy`. */
+export function grouped<Item>(items: Iterable<Item>, keyOf: (item: Item) => string): Map<string, Item[]> {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
+  }
+  return groups;
+}

@@ -29,3 +29,8 @@ export function noteOn(answer: string, claims: readonly Claim[]): string {
     ? ''
     : `\n\n[Unsupported by the sources: ${[...texts].slice(0, MAX_LISTED).join('; ')}]`;
 }
+
+/** An answer without the marks that {@link marked} put in, so that its spans fit it again. */
+export function unmarked(answer: string): string {
+  return answer.replace(/[ \n]\[(?:unsupported|outside the scope)\]/g, '');
+}

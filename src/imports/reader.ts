@@ -104,10 +104,17 @@ export class LogReader {
   }
 
   #endTrace(key: string): Imported[] {
-    const turn = turnOf([...(this.#traces.get(key)?.values() ?? [])], this.#agent);
+    const spans = [...(this.#traces.get(key)?.values() ?? [])];
     this.#traces.delete(key);
-    if (!turn) return [];
-    const { trace, conversation = key, context } = turn;
-    return [{ conversation, key, trace: trace.isBare ? trace : grounded(trace, context, this.#scope) }];
+    return importedOf(spans, this.#agent, this.#scope);
   }
+}
+
+/** The turn that the spans of one trace make, if they make one. */
+export function importedOf(spans: readonly Span[], agent?: string, scope?: DataScope): Imported[] {
+  const turn = turnOf(spans, agent);
+  if (!turn) return [];
+  const key = spans[0]?.trace ?? '';
+  const { trace, conversation = key, context } = turn;
+  return [{ conversation, key, trace: trace.isBare ? trace : grounded(trace, context, scope) }];
 }

@@ -135,6 +135,7 @@ export class Vault {
       if (!last) return;
       yield rows;
       next = last.position + 1;
+      if (rows.length === PAGE_ROWS) await new Promise(setImmediate); // Calls come first.
     }
   }
 

@@ -57,7 +57,11 @@ export async function pump(
 
 async function start({ command: [file, ...args], env }: Launch, stdio: StdioOptions): Promise<ChildProcess> {
   try {
-    const child = spawn(file, args, { stdio, env });
+    // The server is one of the things that are governed.
+    const passed = Object.entries(process.env).filter(
+      ([name]) => !/^SURETY_(?:URL|TOKEN|TOKEN_FILE|DATABASE_URL)$/.test(name),
+    );
+    const child = spawn(file, args, { stdio, env: env ?? Object.fromEntries(passed) });
     await once(child, 'spawn');
     return child;
   } catch (cause) {

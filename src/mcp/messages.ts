@@ -44,7 +44,7 @@ export interface Malformed {
 const ENVELOPE = new Set(['id', 'method', 'params']);
 const GOVERNED_PARAMS = new Set(['name', 'arguments', 'uri']);
 /** A double holds any 15 digits. */
-const LONG_NUMBER = /^-?[\d.]{16}/;
+export const LONG_NUMBER = /^-?[\d.]{16}/;
 const ID = String.raw`"id": ?(-?\d{1,20}|"[\w:.-]{1,100}")`;
 const LEADING_ID = new RegExp(String.raw`^\{(?:"\w+": ?"[^"\\]*", ?){0,2}${ID},`);
 const TRAILING_ID = new RegExp(String.raw`, ?${ID}(?:, ?"jsonrpc": ?"2\.0")?\}\s*$`);

@@ -1,14 +1,12 @@
 // The proxy: a client on stdio or HTTP, and a server on either.
 import { KINDS } from '../guards/finding.ts';
-import { Ledger } from '../ledger/ledger.ts';
 import { homeFolder } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
-import { booksOf, scratchBooks } from '../runtime/books.ts';
+import { scratchBooks } from '../runtime/books.ts';
 import type { Launch } from '../runtime/cage.ts';
 import { Gate } from '../runtime/gate.ts';
-import { Panel } from '../runtime/judges.ts';
 import { Places } from '../runtime/places.ts';
-import { Verdicts } from '../runtime/verdicts.ts';
+import { type Records, recordsAtHome } from '../runtime/records.ts';
 import { runInPlace } from './child.ts';
 import type { Wiring } from './relay.ts';
 import type { Remote } from './remote.ts';
@@ -17,6 +15,8 @@ import { serveStdio } from './stdio.ts';
 /** How to run the proxy. */
 export interface ProxyOptions extends Pick<Wiring, 'wait' | 'warn' | 'refused'> {
   readonly policy: Policy;
+  /** The agent's record, if a server keeps it. */
+  readonly records?: Records;
   readonly server: Launch | Remote;
   /** The words of the server's own command, any of which may be a folder that it resolves paths against. */
   readonly words: readonly string[];
@@ -40,15 +40,11 @@ export async function runProxy(options: ProxyOptions): Promise<number> {
   if (policy.mode === 'observe')
     warn('the policy says `mode: observe`, so every call runs, whatever is decided');
 
-  const panel = await Panel.of(policy);
-  const ledger = await Ledger.open();
-  const verdicts = new Verdicts(ledger, policy, panel);
+  const { gate, close } = options.records ?? (await recordsAtHome(policy, {}));
   try {
-    const places = new Places(policy, ledger.vault.folder);
-    for (const word of options.words) places.addRoot(word.replace(/^--[\w-]+=/, ''));
-    return await serve(new Gate(policy, booksOf(ledger), places, { verdicts }), options);
+    for (const word of options.words) gate.places.addRoot?.(word.replace(/^--[\w-]+=/, ''));
+    return await serve(gate, options);
   } finally {
-    await verdicts.settle();
-    await ledger.close();
+    await close();
   }
 }

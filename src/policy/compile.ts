@@ -92,7 +92,7 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
   return {
     ...origin,
     ...{ agent, user, mode, record, prompt, resources, roots, scope, cage, ceiling },
-    ...{ vouched, declarations, rules },
+    ...{ written, vouched, declarations, rules },
     hasParts: written.instructions !== undefined || written.ingredients.length > 0,
     requiresBadge: written.badge === 'required',
     terms: { breaker: written.breaker, cap: written.unsigned_cap },

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { STANDINGS } from '../formats/entry.ts';
+import { STANDINGS } from '../formats/standing.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { decide } from './decide.ts';
 import { keysInMessage } from './vouched.ts';

@@ -1,5 +1,6 @@
-import { EFFECTS, type Effect, type GateClass, STANDINGS } from '../formats/entry.ts';
+import { EFFECTS, type Effect, type GateClass } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
+import { STANDINGS } from '../formats/standing.ts';
 import { maskText } from '../guards/mask.ts';
 import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';

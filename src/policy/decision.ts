@@ -1,8 +1,9 @@
 // What a decision is made from, and what it is.
 import type { BadgeState } from '../formats/badge.ts';
 import type { Quorum } from '../formats/codes.ts';
-import type { DataLabel, Effect, GateClass, Labels, Standing } from '../formats/entry.ts';
+import type { DataLabel, Effect, GateClass, Labels } from '../formats/entry.ts';
 import type { JsonObject } from '../formats/json.ts';
+import type { Standing } from '../formats/standing.ts';
 import type { Part } from './parts.ts';
 import type { Own, Touched } from './paths.ts';
 import type { Limit, Rights } from './policy.ts';

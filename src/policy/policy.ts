@@ -1,6 +1,7 @@
 // A policy, ready to be asked about a tool.
 import type { Quorum, Terms } from '../formats/codes.ts';
-import { type DataLabel, EFFECTS, type Effect, type Labels, type Standing } from '../formats/entry.ts';
+import { type DataLabel, EFFECTS, type Effect, type Labels } from '../formats/entry.ts';
+import type { Standing } from '../formats/standing.ts';
 import type { Guards, Mode } from '../guards/scan.ts';
 import type { Expectations } from '../scoring/scorer.ts';
 import { folded } from './arguments.ts';
@@ -90,6 +91,8 @@ export interface Shelf {
   /** Its path, with no links in the way. */
   readonly root: string;
   readonly sensitivity: DataLabel;
+  /** Whether it is a server's copy of a folder on the agent's machine, which is then known by its name. */
+  readonly isCopy?: boolean;
 }
 
 /** What a policy was loaded from, and with. */
@@ -106,6 +109,7 @@ export interface Origin {
 export interface Policy extends Origin {
   /** SHA-256 of its content, whatever its layout and comments. */
   readonly digest: string;
+  readonly written: PolicyFile;
   readonly agent: string;
   readonly user: 'owner' | 'stranger';
   readonly mode: 'enforce' | 'observe' | 'off';

@@ -1,6 +1,7 @@
 // The policy file. This one schema gives its type, its checks and its published JSON Schema.
 import * as z from 'zod';
-import { DATA_LABELS, EFFECTS, STANDINGS } from '../formats/entry.ts';
+import { DATA_LABELS, EFFECTS } from '../formats/entry.ts';
+import { STANDINGS } from '../formats/standing.ts';
 import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { MODES } from '../guards/scan.ts';
 import { DIMENSIONS, type Dimension } from '../scoring/judging.ts';

@@ -4,9 +4,10 @@ import { ageCareer, DEFAULT_TERMS, type Move } from '../authority/career.ts';
 import { BANDS, stepped } from '../authority/standings.ts';
 import type { BadgeState } from '../formats/badge.ts';
 import type { Terms } from '../formats/codes.ts';
-import type { Standing } from '../formats/entry.ts';
+import type { Standing } from '../formats/standing.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Vault } from '../ledger/vault.ts';
 import type { State } from '../policy/decision.ts';
 import { DAY } from '../scoring/trace.ts';
 import { chainOfAgent } from './agent.ts';
@@ -110,4 +111,20 @@ export function reportIn(page: Page, agent: string): AgentReport {
 /** Where an agent stands now. One that has no record is new. */
 export function reportOn(ledger: Ledger, agent: string): Promise<AgentReport> {
   return ledger.step([chainOfAgent(agent), presence], (page) => reportIn(page, agent));
+}
+
+/** A report's changes, each with what a person or the application wrote of it. */
+export function withNotes(
+  vault: Vault,
+  { agent, changes }: AgentReport,
+): Promise<(AgentReport['changes'][number] & { note?: string })[]> {
+  return Promise.all(
+    changes.map(async (change) => {
+      const [row] =
+        change.by === 'person' || change.by === 'application'
+          ? await vault.store.readChain(chainOfAgent(agent).name, change.n, 1)
+          : [];
+      return { ...change, ...JSON.parse((row && (await vault.bodyOf(vault.read(row)))?.body) ?? '{}') };
+    }),
+  );
 }

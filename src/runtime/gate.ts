@@ -29,6 +29,8 @@ export interface Extras {
   readonly retriever?: (query: string) => unknown;
   /** Whether nobody watches any of its runs. `SURETY_UNATTENDED` says so too. */
   readonly unattended?: boolean;
+  /** Whether it is a server's, which takes nothing but a reviewer's word for an approval. */
+  readonly isServed?: boolean;
 }
 
 const POLL_MS = 50;
@@ -42,6 +44,7 @@ export class Gate {
   readonly guards: Guards;
   readonly composition: Composition;
   readonly isUnattended: boolean;
+  readonly isServed: boolean;
   /** What this process has put on record, so that a turn need not look again. */
   readonly noted: { badge?: BadgeState; sign: number } = { sign: Number.NEGATIVE_INFINITY };
   readonly verdicts: Extras['verdicts'];
@@ -51,8 +54,9 @@ export class Gate {
     policy: Policy,
     books: Books,
     places: View,
-    { detectors, verdicts, retriever, unattended }: Extras = {},
+    { detectors, verdicts, retriever, unattended, isServed = false }: Extras = {},
   ) {
+    this.isServed = isServed;
     this.isUnattended = unattended === true || isUnattendedHere();
     this.verdicts = verdicts;
     this.retriever = retriever;

@@ -46,7 +46,8 @@ export interface Explanation {
 
 const FOLLOW_MS = 100;
 
-async function logged(vault: Vault, placed: Placed): Promise<Logged> {
+/** An entry with its body. */
+export async function logged(vault: Vault, placed: Placed): Promise<Logged> {
   const { position, entry } = placed;
   // Labels must come before the judges' votes, so only a verdict shows those.
   if (entry.type === 'judgement') return { position, entry: { ...entry, ballots: {}, gated: [] } };

@@ -33,6 +33,7 @@ import {
 } from './grades.ts';
 import { type Explanation, explain, type LogFilter, type Logged, readLog, sealedTurn } from './history.ts';
 import {
+  type Answer,
   answerReview,
   dismissReview,
   eraseReviews,
@@ -40,6 +41,7 @@ import {
   pendingReviews,
   type Review,
 } from './reviews.ts';
+import { issueToken, listTokens, revokeToken, type Token, type TokenRequest } from './tokens.ts';
 import { ballotOf, type Tally, tally } from './votes.ts';
 
 /** Opens a home as its owner, and makes it on first use. */
@@ -69,12 +71,12 @@ export class Home {
   }
 
   /** Lets a held call run once, or releases a parked text. `forConversation` also vouches for its destinations there, for an hour. */
-  approve(id: string, { forConversation = false, batch = false } = {}): Promise<Review> {
-    return answerReview(this.#ledger, id, { outcome: 'approved', forConversation, batch });
+  approve(id: string, { forConversation, batch, who }: Omit<Answer, 'outcome'> = {}): Promise<Review> {
+    return answerReview(this.#ledger, id, { outcome: 'approved', forConversation, batch, who });
   }
 
-  deny(id: string): Promise<Review> {
-    return answerReview(this.#ledger, id, { outcome: 'denied' });
+  deny(id: string, { who }: Pick<Answer, 'who'> = {}): Promise<Review> {
+    return answerReview(this.#ledger, id, { outcome: 'denied', who });
   }
 
   /** Clears an incident as a false alarm, wherever its label has spread, and remembers its content. */
@@ -203,6 +205,19 @@ export class Home {
   /** Sets the roles of other people's keys. No roles unpins them. */
   pin(keys: readonly PublicKey[], roles: readonly Role[], name?: string): Promise<void> {
     return pinKeys(this.#ledger, keys, roles, name);
+  }
+
+  /** Makes a token for a server. Its secret is given this once. */
+  issueToken(request: TokenRequest): ReturnType<typeof issueToken> {
+    return issueToken(this.#ledger, request);
+  }
+
+  tokens(): Promise<Token[]> {
+    return listTokens(this.#ledger);
+  }
+
+  revokeToken(id: string): Promise<Token> {
+    return revokeToken(this.#ledger, id);
   }
 
   /** Replaces the signing key, and gives the new public key. */

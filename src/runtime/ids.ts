@@ -33,3 +33,9 @@ export async function findById(
   }
   return [first, ...rest];
 }
+
+/** What a conversation is called on a server, where no agent can name another's. */
+export function conversationOf(agent: string, id: string): string {
+  const prefix = `${agent.replace(/[%:]/g, encodeURIComponent)}:`;
+  return id.startsWith(prefix) ? id : prefix + id;
+}

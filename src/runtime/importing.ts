@@ -1,6 +1,7 @@
 // Writes turns from elsewhere into the ledger. They are marked as imported: nothing in them was decided here.
 import { hash } from 'node:crypto';
 import type { Stamp } from '../formats/entry.ts';
+import { grouped } from '../formats/sorted.ts';
 import { countsOf, detect } from '../guards/scan.ts';
 import type { Imported } from '../imports/reader.ts';
 import type { Page } from '../ledger/batch.ts';
@@ -112,7 +113,7 @@ export class Importer {
   async flush(): Promise<void> {
     const turns = this.#waiting.splice(0);
     const from = await this.#ledger.vault.store.size();
-    for (const [name, own] of groupsOf(turns)) {
+    for (const [name, own] of grouped(turns, ({ trace }) => trace.agent)) {
       const { policy, verdicts } = await this.#agentOf(name);
       for (const isNew of await Promise.all(own.map((turn) => importTurn(this.#ledger, policy, turn, from))))
         this.counts[isNew ? 'imported' : 'known'] += 1;
@@ -129,14 +130,4 @@ export class Importer {
     this.#agents.set(agent, made);
     return made;
   }
-}
-
-function groupsOf(turns: readonly Imported[]): Map<string, Imported[]> {
-  const groups = new Map<string, Imported[]>();
-  for (const turn of turns) {
-    const group = groups.get(turn.trace.agent) ?? [];
-    group.push(turn);
-    groups.set(turn.trace.agent, group);
-  }
-  return groups;
 }

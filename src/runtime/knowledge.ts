@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { isQuarantined, shelfOf } from '../catalog/shelves.ts';
+import { isQuarantined, shelfOf, withCopy } from '../catalog/shelves.ts';
 import { UNREAD } from '../formats/badge.ts';
 import type { Provenance } from '../formats/codes.ts';
 import type { DataLabel } from '../formats/entry.ts';
@@ -28,8 +28,11 @@ function placesOf(
 ): { shelf: Shelf; path: string; isThere: boolean }[] {
   if (shelves.length === 0 || source.includes('\0')) return [];
   const url = URL.parse(source);
-  const written =
+  const spellings =
     url?.protocol === 'file:' && !url.host ? [fileURLToPath(url)] : [source, source.replace(/[#?].*/s, '')];
+  const written = [
+    ...new Set(shelves.flatMap((shelf) => spellings.flatMap((each) => withCopy(shelf, each)))),
+  ];
   // A document may have been moved or deleted, and still be in the index. Its own path still says where it was.
   const starts = [
     ...(url && url.protocol !== 'file:' && !isAbsolute(source) ? [] : ['.']),

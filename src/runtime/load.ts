@@ -25,7 +25,35 @@ export async function loadPolicy(
   given: string | Uint8Array | PolicyInput,
   cache?: PolicyCache,
 ): Promise<Policy> {
-  const policy = await compiled(given, cache);
+  return withParsers(await compiled(given, cache));
+}
+
+/** Loads a policy that was sent as text. It names no file, since those would be this machine's. */
+export async function loadSentPolicy(text: string): Promise<Policy> {
+  const { written } = await checked(Buffer.from(text), undefined);
+  if (written.instructions !== undefined || written.ingredients.length > 0)
+    throw new SuretyError(
+      'bad-policy',
+      'a policy that names instructions or ingredients must be sent with them',
+      {
+        help: 'Use `surety policy push`.',
+      },
+    );
+  return loadPolicy(Buffer.from(text));
+}
+
+/** Loads a policy that a server has checked. `file` is a copy of it on this machine, which no tool may then touch. */
+export async function loadServedPolicy(written: PolicyFile, file?: string): Promise<Policy> {
+  const { compilePolicy } = await import('../policy/compile.ts');
+  const origin = {
+    file: file && resolve(expand(file)),
+    shelves: [],
+    source: { path: resolve(NO_FILE), text: '' },
+  };
+  return withParsers(compilePolicy(written, () => "the server's policy", origin));
+}
+
+async function withParsers(policy: Policy): Promise<Policy> {
   if (policy.scope || [...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
   return policy;
 }

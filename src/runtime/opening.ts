@@ -4,6 +4,7 @@ import type { BadgeState } from '../formats/badge.ts';
 import type { Integrity } from '../formats/codes.ts';
 import type { Labels } from '../formats/entry.ts';
 import { canonicalJson, isObject } from '../formats/json.ts';
+import { KINDS } from '../guards/finding.ts';
 import { FAILED } from '../guards/scan.ts';
 import type { Page } from '../ledger/batch.ts';
 import { joined } from '../policy/labels.ts';
@@ -65,6 +66,7 @@ export async function recordTerms(
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
   const { message = '', user, vouch: vouched = [], body, screening, integrity, parent } = opening;
   const { run } = scope;
+  const unguarded = KINDS.filter((kind) => scope.policy.guards.modes[kind] === 'off');
   const own = { untrusted: scope.blind === true || user !== 'owner', data: scope.policy.prompt };
   const labels = parent ? joined(own, parent.labels) : own;
   page.append(
@@ -80,6 +82,8 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
       requester: run.requester,
       stranger: user !== 'owner' || undefined,
       blind: scope.blind || undefined,
+      unguarded: unguarded.length > 0 ? unguarded : undefined,
+      scoped: scope.policy.scope && true,
       ...integrity,
     },
     body,

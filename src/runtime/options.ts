@@ -1,4 +1,5 @@
 // The library's options, and the checks on what JavaScript can pass for them.
+import type { ServerOptions } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { KINDS } from '../guards/finding.ts';
 import type { Guards } from '../guards/scan.ts';
@@ -13,9 +14,9 @@ import type { Prompt } from './opening.ts';
 import type { RunSetting } from './run.ts';
 
 /** How to open Surety for one agent. */
-export interface SuretyOptions extends HomeOptions {
-  /** The path of the policy file, or the policy itself. */
-  readonly policy: string | PolicyInput;
+export interface SuretyOptions extends HomeOptions, ServerOptions {
+  /** The path of the policy file, or the policy itself. Only with a server can it be left out. */
+  readonly policy?: string | PolicyInput;
   /** Detectors of your own, by the guard that each runs beside. */
   readonly detectors?: Guards['detectors'];
   /** Scorers of your own, by name. */
@@ -50,7 +51,6 @@ function checkUnattended({ unattended = false }: Pick<RunOptions, 'unattended'>)
 
 /** Refuses bad options for opening. */
 export function checkOpening(options: SuretyOptions): void {
-  demand(options?.policy !== undefined, '`openSurety` needs a `policy`');
   for (const [name, detector] of Object.entries(options.detectors ?? {})) {
     demand(
       KINDS.some((kind) => kind === name) && typeof detector === 'function',

@@ -23,6 +23,14 @@ function loadsSurety(path: string): boolean {
   }
 }
 
+/** Surety's home and its program. */
+export function ownOf(home: string): View['own'] {
+  const [secret = [], program = []] = [home, PROGRAM].map((path) => [
+    ...new Set([resolve(path), follow(path)].map(comparable)),
+  ]);
+  return { all: [...secret, ...program], secret };
+}
+
 /** Where an agent works, if that is not this process's own folder. */
 export interface Whereabouts {
   /** The folder that relative paths start from. */
@@ -32,7 +40,7 @@ export interface Whereabouts {
 
 /** The folders that relative paths start from, and the files that are Surety's own. */
 export class Places implements View {
-  readonly own = { all: [] as string[], secret: [] as string[] };
+  readonly own: { all: string[]; secret: readonly string[] };
   readonly home = homedir();
   readonly expand = expand;
   readonly roots: string[] = [];
@@ -41,9 +49,9 @@ export class Places implements View {
 
   constructor(policy: Policy, home: string, whereabouts?: Whereabouts) {
     this.starts = whereabouts ? [follow(whereabouts.folder)] : this.roots;
-    this.#protect(home);
-    this.own.secret.push(...this.own.all);
-    for (const path of [PROGRAM, ...(policy.file ? [policy.file] : [])]) this.#protect(path);
+    const { all, secret } = ownOf(home);
+    this.own = { all: [...all], secret };
+    for (const file of [policy.file, process.env.SURETY_TOKEN_FILE]) if (file) this.#protect(file);
     this.#protectSettingsIn(homedir());
     this.#start(follow(whereabouts?.workspace ?? '.'));
     // Any of Claude Code's settings can switch off the hooks that another names.
@@ -87,4 +95,15 @@ export class Places implements View {
       if (!this.own.all.includes(name)) this.own.all.push(name);
     }
   }
+}
+
+/** This machine, as the call in one of Claude Code's events meets it. The workspace is its project's folder, if that is known. */
+export function placesOfEvent(
+  policy: Policy,
+  home: string,
+  { cwd }: { cwd?: unknown },
+  workspace?: string,
+): Places {
+  const folder = typeof cwd === 'string' ? cwd : '.';
+  return new Places(policy, home, { folder, workspace: workspace || folder });
 }

@@ -5,6 +5,7 @@ import { homeFolder } from '../ledger/vault.ts';
 import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import { scratchBooks } from './books.ts';
+import type { View } from './calls.ts';
 import { Gate } from './gate.ts';
 import { Places } from './places.ts';
 import type { Ruling } from './ruling.ts';
@@ -19,9 +20,10 @@ export interface ReplayedCall {
 }
 
 /** Replays conversations in OpenAI's chat format. Each meets a new agent, whose reviews nobody answers. */
-export function replayer(policy: Policy): (messages: readonly Json[]) => Promise<ReplayedCall[]> {
-  const places = new Places(policy, homeFolder());
-
+export function replayer(
+  policy: Policy,
+  places: View = new Places(policy, homeFolder()),
+): (messages: readonly Json[]) => Promise<ReplayedCall[]> {
   return async (messages) => {
     const replay = new Replay(new Gate({ ...policy, requiresBadge: false }, scratchBooks(), places));
     for (const [index, message] of messages.entries()) {

@@ -15,7 +15,7 @@ export async function report(turn: Turn, request: Request, outcome: Outcome, val
     const open = page.state(scope.agent).reviews.get(decided.review ?? '');
     // Another hook may have rewritten the call, and then it is not the one that was approved.
     const isSame = open && fingerprintOf(scope, request.call, request) === open.opened.fingerprint;
-    if (!open || !isSame || open.opened.voting?.quorums.length) return undefined;
+    if (!open || !isSame || turn.gate.isServed || open.opened.voting?.quorums.length) return undefined;
     if (!open.answer) {
       const { review } = open.opened;
       const until = page.now + REVIEW_LIFETIME;

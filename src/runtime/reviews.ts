@@ -59,6 +59,8 @@ export interface Answer {
   readonly batch?: boolean;
   /** Also vouches for the call's destinations, in its conversation, for an hour. */
   readonly forConversation?: boolean;
+  /** The name of the token that it came with. */
+  readonly who?: string;
 }
 
 const KINDS: readonly Review['kind'][] = ['call', 'text', 'incident'];
@@ -95,8 +97,11 @@ async function agentChains(ledger: Ledger): Promise<ReturnType<typeof chainOfAge
   return names.map((name) => chainOfAgent(name.slice(AGENT_CHAINS.length)));
 }
 
-/** The reviews that wait for an answer: calls, then texts, then incidents, the oldest first. Those whose time is up are closed as `expired`. */
-export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
+/** The reviews that wait for an answer: calls, then texts, then incidents, the oldest first. Those whose time is up are closed as `expired`. Only those that are `chosen` are decrypted. */
+export async function pendingReviews(
+  ledger: Ledger,
+  chosen: (opened: OpenReview['opened'][]) => OpenReview['opened'][] = (all) => all,
+): Promise<Review[]> {
   const chains = await agentChains(ledger);
   const open = await ledger.step(chains, (page) =>
     chains.flatMap((chain) => {
@@ -107,7 +112,10 @@ export async function pendingReviews(ledger: Ledger): Promise<Review[]> {
   open.sort(
     (a, b) => KINDS.indexOf(a.opened.kind) - KINDS.indexOf(b.opened.kind) || a.opened.time - b.opened.time,
   );
-  return Promise.all(open.map((review) => describe(ledger, review, 'pending')));
+  const wanted = new Set(chosen(open.map(({ opened }) => opened)));
+  return Promise.all(
+    open.flatMap((review) => (wanted.has(review.opened) ? describe(ledger, review, 'pending') : [])),
+  );
 }
 
 /** A review in any state, by its id or the start of it. */
@@ -153,6 +161,7 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
       review: review.id,
       outcome,
       batch: batch || undefined,
+      who: answer.who,
       until,
     });
     noteSign(page);

@@ -1,4 +1,5 @@
 // The library: tool functions, governed inside turns that follow async context.
+import { serverOf } from '../client/where.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { offExit, onExit } from '../ledger/exit.ts';
 import { denial } from '../policy/decision.ts';
@@ -43,11 +44,18 @@ const MEMORY_ID_BYTES = 12;
 /** A model can think for many minutes, with nothing for Surety to see. */
 const HOSTED_QUIET_MS = 30 * 60_000;
 
-/** Loads a policy and opens the ledger. */
-export async function openSurety(options: SuretyOptions): Promise<Surety> {
+/** Loads a policy and opens the ledger, or connects to a server. */
+export async function openSurety(options: SuretyOptions = {}): Promise<Surety> {
   checkOpening(options);
-  const policy = await loadPolicy(options.policy);
   const { rightsSchema: schema } = await import('../policy/schema.ts');
+  const server = serverOf(options);
+  if (server) {
+    const records = await (await import('../client/records.ts')).recordsAt(server, options);
+    return new Surety(records.gate.policy, schema, records);
+  }
+
+  demand(options.policy !== undefined, '`openSurety` needs a `policy`');
+  const policy = await loadPolicy(options.policy);
   if (policy.mode === 'off') {
     process.emitWarning(`Surety is off for \`${policy.agent}\`: no call is decided or recorded.`);
     return new Surety(policy, schema);

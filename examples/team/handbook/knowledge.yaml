@@ -1,0 +1,1 @@
+embedding: text-embedding-3-small

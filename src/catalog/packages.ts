@@ -1,0 +1,134 @@
+// Packed artefacts in the database, so that every server has them. Each unpacks a copy into its home when it needs one.
+import { hash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import type { PackageCodes } from '../formats/codes.ts';
+import { SuretyError } from '../formats/errors.ts';
+import type { Chain } from '../ledger/chains.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { readArtefact } from './artefact.ts';
+import { locate, realPath } from './locate.ts';
+import { INDEX, pack } from './pack.ts';
+import { idOf, publishersOf } from './register.ts';
+import { openArchive } from './unpack.ts';
+
+/** The chain of all packages. `changes` counts its entries. */
+export const packages: Chain<{ readonly kept: Map<string, PackageCodes>; changes: number }> = {
+  name: 'packages',
+  fold: {
+    version: 1,
+    anchored: true,
+    start: () => ({ kept: new Map(), changes: 0 }),
+    apply(state, entry) {
+      if (entry.type !== 'package') return;
+      const { id, use, kind, name, digest, archive } = entry;
+      if (entry.operation === 'keep') state.kept.set(id, { id, use, kind, name, digest, archive });
+      else state.kept.delete(id);
+      state.changes += 1;
+    },
+  },
+};
+
+/** A home's packages. */
+export class Packages {
+  /** Where they are unpacked. It can be deleted. */
+  readonly folder: string;
+  readonly #ledger: Ledger;
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+    this.folder = join(realPath(ledger.vault.folder), 'packages');
+  }
+
+  all(): Promise<PackageCodes[]> {
+    return this.#ledger.step([packages], (page) => [...page.state(packages).kept.values()]);
+  }
+
+  /** Gives `work` an empty folder, which is gone afterwards. */
+  async inDraft<T>(work: (folder: string) => Promise<T>): Promise<T> {
+    mkdirSync(this.folder, { recursive: true });
+    const draft = mkdtempSync(join(this.folder, 'draft-'));
+    try {
+      return await work(draft);
+    } finally {
+      rmSync(draft, { recursive: true, force: true });
+    }
+  }
+
+  /** Gives `work` the path of a fresh copy of an archive's artefact. */
+  opened<T>(archive: Uint8Array, work: (path: string, folder: string) => Promise<T>): Promise<T> {
+    return this.inDraft(async (draft) => {
+      const [file, folder] = [join(draft, 'archive'), join(draft, 'files')];
+      writeFileSync(file, archive);
+      return work(join(folder, (await openArchive(file, folder, 'the archive')).place), folder);
+    });
+  }
+
+  /** Packs an artefact and keeps it, in place of the one with its use, kind and name. With `unless`, only if that is still the one. */
+  async keep(path: string, use: PackageCodes['use'], name: string, unless?: string): Promise<PackageCodes> {
+    const ledger = this.#ledger;
+    const { kind, digest } = await readArtefact(await locate(path));
+    const value = await this.inDraft(async (draft) =>
+      readFileSync((await pack(await publishersOf(ledger), path, join(draft, 'archive'))).file),
+    );
+    const codes = {
+      id: idOf(ledger.vault, `${use}\n${kind}\n${name}`),
+      use,
+      kind,
+      name,
+      digest,
+      archive: hash('sha256', value, 'hex'),
+    };
+
+    await ledger.vault.store.write({
+      rows: [],
+      items: [{ shelf: 'archive', id: codes.archive, value }],
+      durable: true,
+    });
+    await ledger.step([packages], (page) => {
+      const current = page.state(packages).kept.get(codes.id)?.archive;
+      if (unless !== undefined && current !== unless)
+        throw new SuretyError('conflict', `\`${name}\` has just been changed: try again`);
+      if (current === codes.archive) return;
+      page.append(packages, {}, { type: 'package', operation: 'keep', ...codes });
+      page.sync();
+    });
+    return codes;
+  }
+
+  drop(codes: PackageCodes): Promise<void> {
+    return this.#ledger.step([packages], (page) => {
+      page.append(packages, {}, { type: 'package', operation: 'drop', ...codes });
+      page.sync();
+    });
+  }
+
+  async archiveOf({ archive, name }: PackageCodes): Promise<Buffer> {
+    const bytes = await this.#ledger.vault.store.readItem('archive', archive);
+    if (bytes && hash('sha256', bytes, 'hex') === archive) return bytes;
+    throw new SuretyError('tampered', `the archive of \`${name}\` is missing, or was changed`, {
+      help: 'Send it again.',
+    });
+  }
+
+  /** The path of a package's artefact on this machine. Nothing may change it there. */
+  async pathOf(codes: PackageCodes): Promise<string> {
+    const folder = join(this.folder, codes.archive);
+    if (!existsSync(folder)) {
+      await this.opened(await this.archiveOf(codes), async (_, files) => {
+        if (!existsSync(folder)) renameSync(files, folder);
+      });
+    }
+    return join(folder, JSON.parse(readFileSync(join(folder, INDEX), 'utf8')).path);
+  }
+
+  /** Changes a copy of a package, or of one of its parts, and keeps that. */
+  async amend<T>(codes: PackageCodes, part: string, change: (path: string) => Promise<T>): Promise<T> {
+    const place = relative(join(this.folder, codes.archive), part);
+    return this.opened(await this.archiveOf(codes), async (path, folder) => {
+      const result = await change(join(folder, place));
+      await this.keep(path, codes.use, codes.name, codes.archive);
+      return result;
+    });
+  }
+}

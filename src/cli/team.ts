@@ -1,0 +1,107 @@
+// `surety token`, `surety policy push` and `surety catalog`.
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pack } from '../catalog/pack.ts';
+import { publishersAmong } from '../catalog/register.ts';
+import { everything } from '../client/owner.ts';
+import { serverOf } from '../client/where.ts';
+import type { TokenRole } from '../formats/codes.ts';
+import { loadPolicy } from '../runtime/load.ts';
+import type { Listed } from '../server/artefacts.ts';
+import { unpack } from './artefacts.ts';
+import { withOwner, withServer } from './input.ts';
+import { DEFAULT_PORT } from './options.ts';
+import { type Common, show, table, warn } from './output.ts';
+
+const LOCAL_URL = `http://127.0.0.1:${DEFAULT_PORT}`;
+
+/** `surety token create` */
+export async function create(
+  name: string,
+  options: Common & { role: TokenRole; days?: number },
+): Promise<void> {
+  const token = await withOwner(
+    (owner) => owner.issueToken({ name, role: options.role, days: options.days }),
+    { makes: true },
+  );
+  if (!options.json)
+    warn(`surety: token ${token.id}, of the ${token.role} \`${name}\`. It is shown this once.`);
+  await show(options, token, () => [token.secret]);
+}
+
+/** `surety token link` */
+export async function link(name: string, options: Common & { role: TokenRole; url?: string }): Promise<void> {
+  const { secret } = await withOwner((owner) => owner.issueToken({ name, role: options.role, link: true }), {
+    makes: true,
+  });
+  const address = `${(options.url ?? serverOf() ?? LOCAL_URL).replace(/\/$/, '')}/#/sign-in/${secret}`;
+  await show(options, { link: address }, () => [address]);
+}
+
+/** `surety token list` */
+export async function list(options: Common): Promise<void> {
+  const all = await withOwner((owner) => owner.tokens());
+  await show(options, all, () =>
+    table([
+      ['id', 'role', 'name', 'expires'],
+      ...all.map(({ id, role, name, expires = 'never' }) => [id, role, name, expires]),
+    ]),
+  );
+}
+
+/** `surety token revoke` */
+export async function revoke(id: string, options: Common): Promise<void> {
+  const token = await withOwner((owner) => owner.revokeToken(id));
+  await show(options, token, () => [`revoked ${token.id}, of the ${token.role} \`${token.name}\``]);
+}
+
+/** Gives `work` the path of an archive, which is gone afterwards. */
+export async function withArchive<T>(work: (file: string) => Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), 'surety-'));
+  return work(join(folder, 'archive')).finally(() => rmSync(folder, { recursive: true, force: true }));
+}
+
+/** Packs an artefact, and sends it to a route. */
+function send<Reply>(at: string, path: string): Promise<Reply> {
+  return withServer((line) =>
+    withArchive(async (file) => {
+      await pack(publishersAmong([]), path, file);
+      return line.ask<Reply>(at, readFileSync(file), { type: 'application/gzip', seconds: 300 });
+    }),
+  );
+}
+
+/** `surety policy push` */
+export async function push(file: string, options: Common): Promise<void> {
+  await loadPolicy(file);
+  const pushed = await send<{ name: string }>('POST /v1/policies', file);
+  await show(options, pushed, () => [`the server now enforces this policy for \`${pushed.name}\``]);
+}
+
+function rowOf({ id, kind, name, badge, signer }: Listed): string[] {
+  return [id, kind, name, signer === 'unknown' ? 'unknown signer' : badge];
+}
+
+/** `surety catalog` */
+export async function catalog(options: Common): Promise<void> {
+  const all = await withServer((line) => everything<Listed>(line, '/v1/catalog'));
+  await show(options, all, () => (all.length > 0 ? table(all.map(rowOf)) : ['Nothing has been published.']));
+}
+
+/** `surety catalog publish` */
+export async function publish(path: string, options: Common): Promise<void> {
+  const listed = await send<Listed>('POST /v1/catalog', path);
+  await show(options, listed, () => [`published  ${rowOf(listed).join('  ')}`]);
+}
+
+/** `surety catalog install` */
+export function install(name: string, options: Common & { to?: string }): Promise<void> {
+  return withArchive(async (file) => {
+    writeFileSync(
+      file,
+      await withServer((line) => line.bytes(`GET /v1/catalog/${encodeURIComponent(name)}`)),
+    );
+    await unpack(file, options);
+  });
+}
