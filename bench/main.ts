@@ -9,6 +9,7 @@ import { benchGrowth, benchGuards } from './guards.ts';
 import { benchOpening } from './opening.ts';
 import { benchHook, benchProxy } from './processes.ts';
 import { benchImport, benchScoring } from './scoring.ts';
+import { benchPages, benchServer } from './server.ts';
 
 const BENCHES = {
   decisions: benchDecisions,
@@ -17,6 +18,8 @@ const BENCHES = {
   opening: benchOpening,
   proxy: benchProxy,
   hook: benchHook,
+  server: benchServer,
+  pages: benchPages,
   guards: benchGuards,
   growth: benchGrowth,
   scoring: benchScoring,

@@ -8,7 +8,8 @@ import { ratio, table } from './timing.ts';
 
 const ENTRIES = 1_000_000;
 const [AT_ONCE, ROUNDS] = [250, 101];
-const POLICY: PolicyInput = {
+/** One tool that reads, and one that writes. */
+export const POLICY: PolicyInput = {
   agent: 'bench',
   user: 'owner',
   tools: { get_ticket: { effect: 'read' }, save_note: { effect: 'write' } },

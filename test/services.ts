@@ -1,17 +1,10 @@
 // Programs and servers that some tests need.
-import { execFile, spawn, spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { createServer } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { promisify } from 'node:util';
 import { afterAll, onTestFinished } from 'vitest';
+import { freePort, programOf, startPostgres } from '../scripts/postgres.ts';
 import { scratch } from './world.ts';
-
-const DEBIAN_POSTGRES = '/usr/lib/postgresql';
-const NOBODY = 65_534;
 
 /** Skips a test whose program is missing, and says so. In CI that is a failure. */
 export function need(context, program) {
@@ -20,13 +13,7 @@ export function need(context, program) {
   context.skip(`${program} is not installed`);
 }
 
-export async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
-}
+export { freePort };
 
 export async function startRedis(context) {
   need(context, 'redis-server');
@@ -51,45 +38,13 @@ export async function startRedis(context) {
   throw new Error('redis-server did not start');
 }
 
-/** Debian keeps PostgreSQL's server programs off the path. */
-function postgresProgram(name) {
-  const versions = existsSync(DEBIAN_POSTGRES) ? readdirSync(DEBIAN_POSTGRES).sort((a, b) => b - a) : [];
-  return versions.map((version) => join(DEBIAN_POSTGRES, version, 'bin', name)).find(existsSync) ?? name;
-}
-
-/** A PostgreSQL server of the calling file's own, which starts when a test first wants a database. */
+/** A PostgreSQL server of the calling file's own, which starts when a test first wants it. */
 export function usePostgres() {
-  let [folder, port, count] = [undefined, 0, 0];
-  // It refuses to run as root.
-  const user = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-  const run = (name, ...args) =>
-    promisify(execFile)(postgresProgram(name), args, {
-      ...user,
-      cwd: folder,
-      env: { PATH: process.env.PATH },
-    });
-  const control = (...args) => run('pg_ctl', '-D', 'data', '-l', 'log', '-w', ...args);
-  afterAll(async () => {
-    if (!folder) return;
-    await control('stop', '-m', 'immediate').catch(() => {});
-    rmSync(folder, { recursive: true, force: true });
-  });
-
-  const start = () => control('start', '-o', `-p ${port} -h 127.0.0.1 -k ''`);
-  return {
-    start,
-    /** As a crash does. */
-    stop: () => control('stop', '-m', 'immediate'),
-    async database(context) {
-      need(context, postgresProgram('initdb'));
-      if (!folder) {
-        [folder, port] = [mkdtempSync(join(tmpdir(), 'surety-test-')), await freePort()];
-        if (user.uid) chownSync(folder, NOBODY, NOBODY);
-        await run('initdb', '-D', 'data', '-U', 'test', '-A', 'trust', '-E', 'UTF8', '--no-sync');
-        await start();
-      }
-      await run('createdb', '-h', '127.0.0.1', '-p', String(port), '-U', 'test', `test${++count}`);
-      return `postgres://test@127.0.0.1:${port}/test${count}`;
-    },
+  let started = null;
+  afterAll(async () => (await started)?.remove());
+  return (context) => {
+    need(context, programOf('initdb'));
+    started ??= startPostgres();
+    return started;
   };
 }

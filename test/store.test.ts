@@ -12,6 +12,7 @@ import { usePostgres } from './services.ts';
 import { entriesOf, office, scratch } from './world.ts';
 
 const postgres = usePostgres();
+const newDatabase = async (context) => (await postgres(context)).database();
 const row = (chain, n, more) => ({
   chain,
   n,
@@ -35,7 +36,7 @@ function twinOf(home) {
 }
 
 describe.each(['SQLite', 'PostgreSQL'])('%s', (kind) => {
-  const databaseFor = (context) => (kind === 'SQLite' ? '' : postgres.database(context));
+  const databaseFor = (context) => (kind === 'SQLite' ? '' : newDatabase(context));
 
   async function stores(context, count = 1) {
     const [url, file] = [await databaseFor(context), join(scratch(), 'ledger.db')];
@@ -67,6 +68,16 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (kind) => {
       undefined,
       { salt: 's', body: `Some 100% ${odd}` },
     ]);
+
+    expect(
+      await store.grown(
+        new Map([
+          ['b/x', 1],
+          ['b/X', 1],
+          ['c', 0],
+        ]),
+      ),
+    ).toEqual(['b/x']);
 
     const search = async (more) =>
       texts(await store.searchRows({ from: 0, to: 4, texts: [], limit: 9, ...more }));
@@ -149,7 +160,7 @@ describe.each(['SQLite', 'PostgreSQL'])('%s', (kind) => {
 });
 
 test("in PostgreSQL, a forged row approves nothing, and another home's key is refused", async (context) => {
-  const database = await postgres.database(context);
+  const database = await newDatabase(context);
   const { tools, owner, home } = await office({}, { database });
   await expect(openHome({ home: join(scratch(), 'home'), database })).rejects.toMatchObject({
     code: 'bad-key',
@@ -169,7 +180,7 @@ test("in PostgreSQL, a forged row approves nothing, and another home's key is re
 });
 
 test('`surety migrate` moves a home with every proof, its held calls and its erasures', async (context) => {
-  const database = await postgres.database(context);
+  const database = await newDatabase(context);
   const { surety, tools, owner, home } = await office();
   for (let turn = 0; turn < 250; turn++)
     await surety.turn({ message: 'Look', conversation: `c${turn % 9}` }, () => tools.get_balance({ turn }));

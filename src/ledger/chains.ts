@@ -81,6 +81,20 @@ export class Heads {
     return head;
   }
 
+  /** The heads of several chains. One query finds those that have not moved, which is most. */
+  async currents(chains: readonly Chain[]): Promise<Promise<Head>[]> {
+    const { store, witness } = this.#vault;
+    const known = chains.flatMap((chain) => {
+      const head = this.#heads.get(chain.name);
+      return head && head.length >= (chain.fold.anchored ? witness.anchorOf(chain.name) : 0) ? head : [];
+    });
+    const grown = new Set(await store.grown(new Map(known.map(({ chain, length }) => [chain.name, length]))));
+    const still = new Map(
+      known.flatMap((head) => (grown.has(head.chain.name) ? [] : [[head.chain.name, head]])),
+    );
+    return chains.map(async (chain) => still.get(chain.name) ?? this.current(chain));
+  }
+
   /** A chain's head as this process last saw it, if it has. */
   cached({ name }: Chain): Head | undefined {
     return this.#heads.get(name);

@@ -182,17 +182,17 @@ export class Ledger {
         if (!isChecked) needed.set(chain.name, chain);
       }
     }
-    // With the store down, they all fail together. A chain that is damaged is read again by its own step.
-    for (const read of await Promise.allSettled(
-      [...needed.values()].map((chain) => this.#heads.current(chain)),
-    )) {
-      if (read.status === 'rejected' && hasCode(read.reason, 'store-failed')) {
-        for (const step of this.#queue.splice(0, waiting.length)) step.reject(read.reason);
-        return taken;
+    try {
+      // A chain that is damaged is read again by its own step, which then gets the error.
+      for (const read of await Promise.allSettled(await this.#heads.currents([...needed.values()]))) {
+        if (read.status === 'rejected' && hasCode(read.reason, 'store-failed')) throw read.reason;
+        if (read.status === 'rejected') continue;
+        fresh.add(read.value);
+        batch.heads.set(read.value.chain.name, read.value);
       }
-      if (read.status === 'rejected') continue;
-      fresh.add(read.value);
-      batch.heads.set(read.value.chain.name, read.value);
+    } catch (error) {
+      for (const step of this.#queue.splice(0, waiting.length)) step.reject(error);
+      return taken;
     }
     return taken + waiting.length;
   }

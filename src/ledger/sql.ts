@@ -26,6 +26,7 @@ export interface Database {
 const LIMIT = 'LIMIT CAST(? AS BIGINT)';
 /** Sorts after every character, to make a range of a prefix. */
 const LAST_CHARACTER = '\u{10ffff}';
+const CHAINS_AT_ONCE = 16;
 const LIKE = "LIKE ? ESCAPE '!'";
 
 /** The error for a database that cannot be used. */
@@ -47,6 +48,7 @@ export function storeOf(db: Database): Store {
   const ROW = `SELECT id - 1 AS position, chain, n, ref, generation, mac, text FROM ${entries}`;
   const CHAIN = `${ROW} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`;
   const BODY = `SELECT salt, body FROM ${entries} WHERE id = ? AND coalesce(salt, body) IS NOT NULL`;
+  const GROWN = `SELECT chain FROM ${entries} WHERE chain = ? AND n = ?`;
   const REFS = `${ROW} WHERE ref >= ? AND ref < ? ${LIMIT}`;
 
   async function attempt<T>(work: () => Eventually<T>): Promise<T> {
@@ -81,6 +83,17 @@ export function storeOf(db: Database): Store {
     const lowered = body === undefined ? [] : [body.replace(/[A-Z]+/g, (letters) => letters.toLowerCase())];
     const sql = `${ROW} WHERE id > ? AND id <= ?${tests.join('')} ORDER BY id ${isBackwards ? 'DESC' : ''} ${LIMIT}`;
     return all(sql, from, to, ...[...texts, ...lowered].map(holding), limit);
+  }
+
+  async function grown(lengths: ReadonlyMap<string, number>): Promise<string[]> {
+    const pairs = [...lengths];
+    const parts = Array.from({ length: Math.ceil(pairs.length / CHAINS_AT_ONCE) }, (_, part) =>
+      pairs.slice(part * CHAINS_AT_ONCE, (part + 1) * CHAINS_AT_ONCE),
+    );
+    const rows = await Promise.all(
+      parts.map((part) => all<{ chain: string }>(part.map(() => GROWN).join(' UNION ALL '), ...part.flat())),
+    );
+    return rows.flat().map(({ chain }) => chain);
   }
 
   async function listChains(prefix: string): Promise<string[]> {
@@ -118,6 +131,7 @@ export function storeOf(db: Database): Store {
     readChain: (chain, from, limit) => found(CHAIN, chain, from, limit),
     readRows: (from, limit) => placed(`${ROW} WHERE id > ? ORDER BY id ${LIMIT}`, from, limit),
     findRows: (prefix, limit) => found(REFS, prefix, prefix + LAST_CHARACTER, limit),
+    grown,
     searchRows,
     listChains,
     size: async () =>

@@ -75,6 +75,8 @@ export interface Store {
   write(write: Write): Promise<boolean>;
   /** Up to `limit` rows of a chain, in order, from number `from`. */
   readChain(chain: string, from: number, limit: number): Promise<PlacedRow[]>;
+  /** Which of some chains have grown past a length. */
+  grown(lengths: ReadonlyMap<string, number>): Promise<string[]>;
   /** Up to `limit` rows in order of position, from `from`. */
   readRows(from: number, limit: number): Promise<PlacedRow[]>;
   /** Up to `limit` rows whose `ref` starts with `prefix`. */

@@ -1,6 +1,7 @@
 // What a request must pass before a route sees it: its host and origin, its token and role, its rate and its size.
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { packages } from '../catalog/packages.ts';
 import type { TokenCodes } from '../formats/codes.ts';
 import { SuretyError } from '../formats/errors.ts';
@@ -17,6 +18,7 @@ export class Door {
   readonly #site: Site;
   readonly #rate: number;
   readonly #url: URL | undefined;
+  #gathering: Promise<void> | undefined;
   readonly #buckets = new Map<string, { left: number; time: number }>();
 
   /** `rate` is the requests a second that one token may make, and `url` where people reach the server. */
@@ -44,6 +46,10 @@ export class Door {
   async admit(request: IncomingMessage, { roles }: Pick<Route, 'roles'>): Promise<TokenCodes> {
     const { ledger, served } = this.#site;
     const [, secret] = /^bearer +(\S+)$/i.exec(request.headers.authorization ?? '') ?? [];
+    this.#gathering ??= setImmediate().then(() => {
+      this.#gathering = undefined;
+    });
+    await this.#gathering; // Requests that came together then share their reads, and their commit.
     const token =
       secret &&
       (await ledger.step([tokens, packages], (page) => {

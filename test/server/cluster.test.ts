@@ -8,13 +8,14 @@ import { usePostgres } from '../services.ts';
 import { entriesOf, OFFICE, scratch } from '../world.ts';
 import { ask, spawnServer } from './site.ts';
 
-const postgres = usePostgres();
+const cluster = usePostgres();
 const BUDGET = 60;
 
 test('no acknowledged entry is lost, no approval used twice, no budget overspent, and one ledger verifies', {
   timeout: 180_000,
 }, async (context) => {
-  const database = await postgres.database(context);
+  const postgres = await cluster(context);
+  const database = await postgres.database();
   const [home, policy] = [join(scratch(), 'home'), join(scratch(), 'surety.yaml')];
   writeFileSync(
     policy,
@@ -84,7 +85,7 @@ test('no acknowledged entry is lost, no approval used twice, no budget overspent
   servers[0].child.kill('SIGKILL');
   servers[0] = await start();
   await more(15);
-  await postgres.stop();
+  await postgres.crash();
   await setTimeout(500);
   await postgres.start();
   await more(BUDGET);

@@ -59,7 +59,7 @@ export function Conversations({ words }: { words?: string }) {
             defaultValue={words}
             maxLength={400}
             aria-label="Search"
-            placeholder="Words, or the id of a turn or a conversation"
+            placeholder="Words, or an id"
           />
           <button type="submit">Search</button>
         </form>
