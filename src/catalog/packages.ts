@@ -12,17 +12,26 @@ import { INDEX, pack } from './pack.ts';
 import { idOf, publishersOf } from './register.ts';
 import { openArchive } from './unpack.ts';
 
-/** The chain of all packages. `changes` counts its entries. */
-export const packages: Chain<{ readonly kept: Map<string, PackageCodes>; changes: number }> = {
+interface Shelf {
+  readonly kept: Map<string, PackageCodes>;
+  /** The archive that a server last started with, by id. */
+  readonly started: Map<string, string>;
+  /** How many entries there are. */
+  changes: number;
+}
+
+/** The chain of all packages. */
+export const packages: Chain<Shelf> = {
   name: 'packages',
   fold: {
-    version: 1,
+    version: 2,
     anchored: true,
-    start: () => ({ kept: new Map(), changes: 0 }),
+    start: () => ({ kept: new Map(), started: new Map(), changes: 0 }),
     apply(state, entry) {
       if (entry.type !== 'package') return;
-      const { id, use, kind, name, digest, archive } = entry;
-      if (entry.operation === 'keep') state.kept.set(id, { id, use, kind, name, digest, archive });
+      const { id, use, kind, name, digest, archive, atStart } = entry;
+      if (atStart) state.started.set(id, archive);
+      if (entry.operation === 'keep') state.kept.set(id, { id, use, kind, name, digest, archive, atStart });
       else state.kept.delete(id);
       state.changes += 1;
     },
@@ -64,8 +73,16 @@ export class Packages {
     });
   }
 
-  /** Packs an artefact and keeps it, in place of the one with its use, kind and name. With `unless`, only if that is still the one. */
-  async keep(path: string, use: PackageCodes['use'], name: string, unless?: string): Promise<PackageCodes> {
+  /**
+   * Packs an artefact and keeps it, in place of the one with its use, kind and name, and gives the one that is then kept.
+   * With `unless`, only if that is still the one. `atStart`, only if it has changed: a restart must not undo what came since.
+   */
+  async keep(
+    path: string,
+    use: PackageCodes['use'],
+    name: string,
+    { unless, atStart }: { unless?: string; atStart?: true } = {},
+  ): Promise<PackageCodes> {
     const ledger = this.#ledger;
     const { kind, digest } = await readArtefact(await locate(path));
     const value = await this.inDraft(async (draft) =>
@@ -78,6 +95,7 @@ export class Packages {
       name,
       digest,
       archive: hash('sha256', value, 'hex'),
+      atStart,
     };
 
     await ledger.vault.store.write({
@@ -85,15 +103,16 @@ export class Packages {
       items: [{ shelf: 'archive', id: codes.archive, value }],
       durable: true,
     });
-    await ledger.step([packages], (page) => {
-      const current = page.state(packages).kept.get(codes.id)?.archive;
-      if (unless !== undefined && current !== unless)
+    return ledger.step([packages], (page) => {
+      const { kept, started } = page.state(packages);
+      const current = kept.get(codes.id);
+      if (unless !== undefined && current?.archive !== unless)
         throw new SuretyError('conflict', `\`${name}\` has just been changed: try again`);
-      if (current === codes.archive) return;
+      if (current && (atStart ? started.get(codes.id) : current.archive) === codes.archive) return current;
       page.append(packages, {}, { type: 'package', operation: 'keep', ...codes });
       page.sync();
+      return codes;
     });
-    return codes;
   }
 
   drop(codes: PackageCodes): Promise<void> {
@@ -127,7 +146,7 @@ export class Packages {
     const place = relative(join(this.folder, codes.archive), part);
     return this.opened(await this.archiveOf(codes), async (path, folder) => {
       const result = await change(join(folder, place));
-      await this.keep(path, codes.use, codes.name, codes.archive);
+      await this.keep(path, codes.use, codes.name, { unless: codes.archive });
       return result;
     });
   }

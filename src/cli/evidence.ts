@@ -1,14 +1,15 @@
 // `surety receipt`, `verify` and `checkpoint`.
 import { writeFile } from 'node:fs/promises';
+import type { Owner } from '../client/owner.ts';
+import { serverOf } from '../client/where.ts';
 import { openCheckpoint } from '../formats/checkpoint.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
 import { MAX_RECEIPT_LENGTH, type ReceiptCheck, verifyReceipt } from '../formats/receipt.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Verification } from '../ledger/verify.ts';
-import type { Home } from '../runtime/home.ts';
 import { lineOf, STORY } from './entries.ts';
-import { readNote, readText, withHome, withOwner } from './input.ts';
+import { readNote, readText, withOwner } from './input.ts';
 import { type Common, counted, FAILED, print, show, warn } from './output.ts';
 
 /** `surety receipt` */
@@ -32,9 +33,9 @@ export async function verify(
   const keys = options.key === undefined ? undefined : parsePublicKeys(await readText(options.key));
   const note = options.checkpoint === undefined ? undefined : await readNote(options.checkpoint);
   if (file === undefined)
-    return conclude(options, await withHome((home) => home.verify({ keys, checkpoint: note })));
+    return conclude(options, await withOwner((home) => home.verify({ keys, checkpoint: note })));
 
-  if (!keys && !homeExists(homeFolder())) {
+  if (!keys && !serverOf() && !homeExists(homeFolder())) {
     throw new SuretyError(
       'bad-input',
       "a receipt is checked against its ledger's public key, and none was given",
@@ -46,7 +47,7 @@ export async function verify(
   const text = await readText(file, MAX_RECEIPT_LENGTH);
   const check = keys
     ? againstKeys(text, keys, note)
-    : await withHome((home) => againstHome(text, home, note));
+    : await withOwner((home) => againstHome(text, home, note));
   if (!check.ok) return conclude(options, { ok: false, entries: 0, problems: check.problems });
 
   const { entries, checkpoint } = check;
@@ -89,8 +90,8 @@ function againstKeys(text: string, keys: readonly PublicKey[], note: string | un
 }
 
 /** A receipt of this home's own must also agree with its ledger, so that a retired key that leaked proves nothing. */
-async function againstHome(text: string, home: Home, note: string | undefined): Promise<ReceiptCheck> {
-  const own = home.keys();
+async function againstHome(text: string, home: Owner, note: string | undefined): Promise<ReceiptCheck> {
+  const own = await home.keys();
   const pinned = (await home.pins()).filter(({ roles }) => roles.includes('ledger')).map(({ key }) => key);
   const check = verifyReceipt(text, [...own, ...pinned]);
   if (!check.ok) return check;
@@ -121,7 +122,7 @@ function conclude(
 /** `surety checkpoint` */
 export async function checkpoint(options: Common & { since?: string }): Promise<void> {
   const older = options.since === undefined ? undefined : await readNote(options.since);
-  const { origin, size, root, note, proof } = await withHome(
+  const { origin, size, root, note, proof } = await withOwner(
     async (home) =>
       older === undefined ? { ...(await home.checkpoint()), proof: undefined } : home.checkpointSince(older),
     { makes: older === undefined },

@@ -2,7 +2,7 @@
 import type { Erasure } from '../formats/entry.ts';
 import type { Explanation, LogFilter } from '../runtime/history.ts';
 import { lineOf, partOf, STORY, verbOf } from './entries.ts';
-import { hasHome, withHome, withOwner } from './input.ts';
+import { hasHome, withOwner } from './input.ts';
 import { type Common, counted, field, show } from './output.ts';
 
 type LogOptions = Common &
@@ -19,7 +19,7 @@ export async function log(options: LogOptions): Promise<void> {
     follow: options.follow ? stop.signal : undefined,
   };
 
-  await withHome(
+  await withOwner(
     async (home) => {
       for await (const logged of home.log(filter)) await show(options, logged, () => [lineOf(logged)]);
     },

@@ -129,8 +129,7 @@ async function* jsonOrLines(
 /** Runs `work` on the home. Only a command that `makes` one may find none: for others that is a wrong setting. */
 export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = false } = {}): Promise<T> {
   const folder = homeFolder();
-  if (serverOf() && !makes)
-    warn(`surety: this command works on \`${folder}\`, and not on the server in SURETY_URL`);
+  if (serverOf()) warn(`surety: this command works on \`${folder}\`, and not on the server in SURETY_URL`);
   if (!makes && !homeExists(folder)) {
     throw new SuretyError('not-found', `there is no ledger in \`${folder}\``, {
       help: 'Run an agent first, or set SURETY_HOME to the folder that it uses.',

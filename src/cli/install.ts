@@ -117,7 +117,9 @@ export async function claudeCode(options: Options & { global?: boolean; settings
   settings.save();
   await show(options, { file, policy }, () => [
     `added hooks to ${file}`,
-    `the policy is ${policy}`,
+    serverOf()
+      ? `the server's policy is in force. An admin replaces it with \`surety policy push ${policy}\``
+      : `the policy is ${policy}`,
     'Start Claude Code again. `--undo` removes the hooks.',
   ]);
 }

@@ -1,7 +1,7 @@
 // `surety key` and its subcommands.
 import type { Role } from '../formats/entry.ts';
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
-import { hasHome, readText, withHome } from './input.ts';
+import { hasHome, readText, withOwner } from './input.ts';
 import { type Common, show, warn } from './output.ts';
 
 function pemOf({ key }: PublicKey): string {
@@ -10,7 +10,7 @@ function pemOf({ key }: PublicKey): string {
 
 /** `surety key` */
 export async function key(options: Common & { all?: boolean; pem?: boolean }): Promise<void> {
-  const [current, ...retired] = await withHome(async (home) => home.keys(), { makes: true });
+  const [current, ...retired] = await withOwner(async (home) => home.keys(), { makes: true });
   const data = { key: current.text, pem: pemOf(current), retired: retired.map(({ text }) => text) };
   const shown = options.all ? [current, ...retired] : [current];
   await show(options, data, () =>
@@ -22,7 +22,7 @@ export async function key(options: Common & { all?: boolean; pem?: boolean }): P
 export async function pin(file: string, options: Common & { role?: Role[]; name?: string }): Promise<void> {
   const { role: roles = [], name } = options;
   const keys = parsePublicKeys(await readText(file));
-  await withHome((home) => home.pin(keys, roles, name), { makes: true });
+  await withOwner((home) => home.pin(keys, roles, name), { makes: true });
 
   const data = keys.map(({ text }) => ({ key: text, roles, name }));
   await show(options, data, () =>
@@ -32,7 +32,7 @@ export async function pin(file: string, options: Common & { role?: Role[]; name?
 
 /** `surety key pins` */
 export async function pins(options: Common): Promise<void> {
-  const pinned = hasHome() ? await withHome((home) => home.pins()) : [];
+  const pinned = hasHome() ? await withOwner((home) => home.pins()) : [];
   const data = pinned.map(({ key, ...pin }) => ({ key: key.text, ...pin }));
   await show(options, data, () =>
     data.map(({ key, roles, name = '' }) => `${key}  ${roles.join(', ')}  ${name}`.trim()),
@@ -41,7 +41,7 @@ export async function pins(options: Common): Promise<void> {
 
 /** `surety key rotate` */
 export async function rotate(options: Common): Promise<void> {
-  const { text } = await withHome((home) => home.rotate());
+  const { text } = await withOwner((home) => home.rotate());
   warn('surety: give this key to whoever verifies your receipts. Earlier receipts verify with the old one.');
   await show(options, { key: text }, () => [text]);
 }

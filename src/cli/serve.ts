@@ -1,4 +1,5 @@
 // `surety serve` and `surety migrate`.
+import { serverOf } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { homeFolder, keyringIn } from '../ledger/vault.ts';
 import { type Common, counted, field, print, progress, show, warn } from './output.ts';
@@ -43,6 +44,7 @@ export async function serve(options: Options): Promise<void> {
 
 /** `surety key webhook` */
 export async function webhookKey(options: Common): Promise<void> {
+  demand(!serverOf(), "only the server's own home has this secret: run this there, without SURETY_URL");
   const secret = (await import('../server/webhooks.ts')).webhookSecret(keyringIn(homeFolder()));
   await (options.json ? show(options, { secret }, () => []) : print([secret]));
 }

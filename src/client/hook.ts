@@ -2,11 +2,12 @@
 import { isObject, type JsonObject } from '../formats/json.ts';
 import { homeFolder } from '../ledger/vault.ts';
 import { callTo } from '../runtime/calls.ts';
+import { loadPolicy } from '../runtime/load.ts';
 import { placesOfEvent } from '../runtime/places.ts';
 import { isUnattendedHere } from '../runtime/run.ts';
 import { surveying } from '../runtime/survey.ts';
 import type { Line } from './line.ts';
-import { servedPolicy } from './records.ts';
+import { differing, servedPolicy } from './records.ts';
 
 /** Sends an event on. `file` is this machine's copy of the policy. */
 export async function forwardEvent(
@@ -16,6 +17,13 @@ export async function forwardEvent(
 ): Promise<object> {
   const at = `POST /v1/hooks/claude-code?unattended=${unattended === true || isUnattendedHere()}`;
   const { tool_name: tool, tool_input: args } = event;
+  if (event.hook_event_name === 'SessionStart' && file) {
+    const [own, { agent, servedDigest }] = await Promise.all([loadPolicy(file), servedPolicy(line, file)]);
+    const answer = await line.ask<object>(at, event);
+    return own.digest === servedDigest
+      ? answer
+      : { ...answer, systemMessage: `${file}: ${differing(agent)}` };
+  }
   if (typeof tool !== 'string' || !isObject(args)) return line.ask(at, event);
 
   const policy = await servedPolicy(line, file);

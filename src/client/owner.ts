@@ -1,8 +1,12 @@
 // What an owner does with a home, done through a server.
+import type { Checkpoint } from '../formats/checkpoint.ts';
 import { demand } from '../formats/errors.ts';
+import { parsePublicKeys } from '../formats/keys.ts';
+import type { Pin } from '../ledger/keys.ts';
 import type { Paged } from '../runtime/finding.ts';
 import type { Home } from '../runtime/home.ts';
 import type { Line } from './line.ts';
+import { logAt } from './log.ts';
 
 /** The part of a home that a server's token can stand in for. */
 export type Owner = Pick<
@@ -31,8 +35,15 @@ export type Owner = Pick<
       | 'tokens'
       | 'revokeToken'
     )
-  | ('why' | 'verdict' | 'receipt' | 'erase')
->;
+  | ('why' | 'verdict' | 'receipt' | 'erase' | 'log' | 'verify' | 'pins' | 'pin' | 'rotate')
+> & {
+  keys(): Keys | Promise<Keys>;
+  checkpoint(): Promise<Signed>;
+  checkpointSince(note: string): Promise<Signed>;
+};
+
+type Keys = ReturnType<Home['keys']>;
+type Signed = Omit<Checkpoint, 'signer'> & { readonly proof?: Buffer[] };
 
 const REVIEWS = '/v1/assurance/reviews';
 const part = encodeURIComponent;
@@ -51,6 +62,26 @@ export async function everything<Item>(line: Line, path: string): Promise<Item[]
 function named(id: string | undefined): string {
   demand(id !== undefined, 'through a server, give the id: there is no one latest turn');
   return part(id);
+}
+
+async function keysAt(line: Line): Promise<{ own: Keys; pins: Pin[] }> {
+  const { key, retired, pins } = await line.ask<{
+    key: string;
+    retired: string[];
+    pins: (Omit<Pin, 'key'> & { key: string })[];
+  }>('GET /v1/keys');
+  return {
+    own: parsePublicKeys([key, ...retired].join('\n')) as Keys,
+    pins: pins.flatMap((pin) => parsePublicKeys(pin.key).map((key) => ({ ...pin, key }))),
+  };
+}
+
+async function checkpointAt(line: Line, since?: string): Promise<Signed> {
+  const { root, proof, ...rest } = await line.ask<
+    Omit<Signed, 'root' | 'proof'> & { root: string; proof?: string[] }
+  >('POST /v1/ledger/checkpoint', { since });
+  const bytes = (text: string): Buffer => Buffer.from(text, 'base64');
+  return { ...rest, root: bytes(root), proof: proof?.map(bytes) };
 }
 
 /** The owner's side of a server. */
@@ -88,6 +119,21 @@ export function ownerAt(line: Line): Owner {
       line.ask(reveal ? `POST /v1/turns/${named(id)}/reveal` : `GET /v1/turns/${named(id)}/verdict`),
     receipt: async (id, { bodies = true } = {}) =>
       String(await line.bytes(`GET /v1/turns/${named(id)}/receipt?bodies=${bodies}`)),
+    log: (filter) => logAt(line, filter),
+    async verify({ keys, checkpoint } = {}) {
+      const key = keys?.map(({ text }) => text).join('\n');
+      return line.ask('POST /v1/ledger/verify', { key, checkpoint }, { seconds: 3600 });
+    },
+    checkpoint: () => checkpointAt(line),
+    checkpointSince: (note) => checkpointAt(line, note),
+    keys: async () => (await keysAt(line)).own,
+    pins: async () => (await keysAt(line)).pins,
+    pin: (keys, roles, name) =>
+      line.ask('POST /v1/keys/pins', { key: keys.map(({ text }) => text).join('\n'), roles, name }),
+    async rotate() {
+      await line.ask('POST /v1/keys/rotate');
+      return (await keysAt(line)).own[0];
+    },
     erase: ({ conversation, agent, before }) =>
       line.ask('POST /v1/ledger/erase', { conversation, agent, before }, { seconds: 3600 }),
   };

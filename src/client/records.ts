@@ -75,6 +75,11 @@ export async function servedPolicy(line: Line, file?: string): Promise<Policy & 
   return { ...(await loadServedPolicy(policy, file)), servedDigest: digest };
 }
 
+/** What to say when this machine's copy of a policy is not the server's. */
+export function differing(agent: string): string {
+  return `The server's policy for \`${agent}\` is in force, and differs from this one. An admin can send it with \`surety policy push\`.`;
+}
+
 /** Opens an agent's record on a server. A `policy` of its own is only compared with the server's. */
 export async function recordsAt(server: string, options: Partial<SuretyOptions>): Promise<Records> {
   const { detectors, scorers, retriever } = options;
@@ -90,11 +95,7 @@ export async function recordsAt(server: string, options: Partial<SuretyOptions>)
     (own?.agent ?? agent) === agent,
     `the token is that of \`${agent}\`, and the policy that of \`${own?.agent}\``,
   );
-  if (own && own.digest !== policy.servedDigest)
-    process.emitWarning(
-      `The server's policy for \`${agent}\` is in force, and differs from this one. An admin can send it with \`surety policy push\`.`,
-      'Surety',
-    );
+  if (own && own.digest !== policy.servedDigest) process.emitWarning(differing(agent), 'Surety');
 
   const gate = new RemoteGate(line, policy, options);
   return {

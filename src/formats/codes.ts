@@ -104,7 +104,7 @@ export type Codes =
   | { type: 'vote'; review: string; approver: string; key: string; outcome: 'for' | 'against' }
   | ({ type: 'evidence' } & Evidence)
   | ({ type: 'terms' } & Terms)
-  | { type: 'control'; outcome: 'frozen' | 'unfrozen' | 'reset' }
+  | { type: 'control'; outcome: 'frozen' | 'unfrozen' | 'reset'; who?: string }
   // There with `until`, and on a conversation's without.
   | { type: 'spend'; limit: string; until?: number; amount?: number }
   // On an agent's chain, of its proxies.
@@ -331,4 +331,6 @@ export interface PackageCodes {
   digest: string;
   /** The SHA-256 of its archive, in hex. */
   archive: string;
+  /** Whether it is from the files that a server started with. */
+  atStart?: true;
 }

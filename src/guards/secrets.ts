@@ -22,6 +22,7 @@ const TOKENS: readonly [type: string, prefix: string, rest: string][] = [
   ['shopify', 'shp(?:at|ss|ca|pa)_', '[0-9a-f]{32}'],
   ['digitalocean', 'do[opr]_v1_', '[0-9a-f]{64}'],
   ['vault', String.raw`hvs\.`, String.raw`[\w-]{24,255}`],
+  ['surety', 'surety_', '[0-9a-f]{64}'],
   ['sendgrid', String.raw`SG\.`, String.raw`[\w-]{22}\.[\w-]{43}`],
   ['jwt', 'eyJ', String.raw`[\w-]{8,2000}\.eyJ[\w-]{8,16000}\.[\w-]{8,2000}`],
 ];

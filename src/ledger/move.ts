@@ -7,7 +7,7 @@ import { migrate } from './migrations.ts';
 import { DATABASE_FILE, ELSEWHERE_FILE, openShared } from './opening.ts';
 import { nameOf } from './postgres.ts';
 import { openDatabase } from './sqlite.ts';
-import type { Item, Store } from './store.ts';
+import type { Item, Posted, Store } from './store.ts';
 import { Vault } from './vault.ts';
 import { verifyLedger } from './verify.ts';
 
@@ -79,6 +79,8 @@ export async function moveLedger(
         await target.store.write({ rows: [], items: items.splice(0), durable: true });
     }
     await target.store.write({ rows: [], items, durable: true });
+    for (const { id, value, until } of db.prepare<[], Posted>('SELECT id, value, until FROM board').iterate())
+      await target.store.board.post(id, value, until);
 
     const entries = await verified(target, 'PostgreSQL');
     replaceFile(join(home, ELSEWHERE_FILE), nameOf(url));

@@ -42,9 +42,16 @@ export interface Board {
   claim(id: string, value: Buffer, now: number, until: number): Promise<boolean>;
   post(id: string, value: Buffer, until: number): Promise<void>;
   /** What is still posted under the ids that start with `prefix`, in their order. */
-  read(prefix: string, now: number, limit: number): Promise<{ id: string; value: Buffer; until: number }[]>;
+  read(prefix: string, now: number, limit: number): Promise<Posted[]>;
   /** Deletes what has lapsed. */
   sweep(now: number): Promise<void>;
+}
+
+/** Something on the board. */
+export interface Posted {
+  readonly id: string;
+  readonly value: Buffer;
+  readonly until: number;
 }
 
 /** Something to put on a shelf, or with `null` to take off it. */

@@ -51,13 +51,10 @@ function report(
   );
 }
 
-/** Screens every text in an answer, and records what was found. One that `isDelivered` already is not changed. */
-export async function screenAnswer<T>(
+function guarded<T>(
   turn: Turn,
-  given: T,
-  { isDelivered = false } = {},
-): Promise<Answer<T>> {
-  const original = await restored(turn, given);
+  original: T,
+): { answer: T; findings: Finding[]; isWithheld: boolean; note: string } {
   const findings: Finding[] = [];
   let isWithheld = false;
   let note = '';
@@ -73,17 +70,37 @@ export async function screenAnswer<T>(
     note = outbound.note;
     return outbound.isWithheld ? WITHHELD : screened;
   });
+  return { answer, findings, isWithheld, note };
+}
+
+async function noteDelivered(turn: Turn, findings: readonly Finding[]): Promise<void> {
+  const found = countsOf(findings);
+  if (findings.length > 0)
+    await turn.step(
+      (page, scope) => record(page, scope, { channel: 'answer', found, action: 'recorded' }),
+      [],
+    );
+}
+
+/** Records what the guards find in an answer that somebody else says was screened. */
+export function screenAgain(turn: Turn, delivered: unknown): Promise<void> {
+  return noteDelivered(turn, guarded(turn, delivered).findings);
+}
+
+/** Screens every text in an answer, and records what was found. One that `isDelivered` already is not changed. */
+export async function screenAnswer<T>(
+  turn: Turn,
+  given: T,
+  { isDelivered = false } = {},
+): Promise<Answer<T>> {
+  const original = await restored(turn, given);
+  const { answer, findings, isWithheld, note } = guarded(turn, original);
   const grounded =
     typeof answer === 'string' && !isWithheld
       ? await turn.gate.verdicts?.ground(turn, isDelivered ? String(original) : answer, isDelivered)
       : undefined;
   if (isDelivered) {
-    const found = countsOf(findings);
-    if (findings.length > 0)
-      await turn.step(
-        (page, scope) => record(page, scope, { channel: 'answer', found, action: 'recorded' }),
-        [],
-      );
+    await noteDelivered(turn, findings);
     return { answer: given, findings };
   }
   const review = await report(turn, findings, isWithheld, () => originalOf(original));

@@ -71,6 +71,7 @@ export async function control(
   ledger: Ledger,
   agent: string,
   outcome: 'frozen' | 'unfrozen' | 'reset',
+  who?: string,
 ): Promise<AgentReport> {
   await demandAgent(ledger, agent);
   const chain = chainOfAgent(agent);
@@ -87,7 +88,7 @@ export async function control(
         if (review.opened.found?.[BREAKER]) settle(page, chain, review, 'used');
     }
     noteSign(page);
-    page.append(chain, { agent }, { type: 'control', outcome });
+    page.append(chain, { agent }, { type: 'control', outcome, who });
     page.sync();
     return reportIn(page, agent);
   });

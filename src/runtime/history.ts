@@ -57,7 +57,8 @@ export async function logged(vault: Vault, placed: Placed): Promise<Logged> {
   return { position, id, entry, body: stored && JSON.parse(stored.body) };
 }
 
-function fits(
+/** Whether an entry matches a filter. */
+export function fits(
   entry: Entry,
   { agent, conversation, turn, tool, decision, types, since = 0 }: LogFilter,
 ): boolean {

@@ -115,13 +115,13 @@ export class Home {
   }
 
   /** Stops an agent's effects, in every process, from its next call. */
-  freeze(agent: string, { undo = false } = {}): Promise<AgentReport> {
-    return control(this.#ledger, agent, undo ? 'unfrozen' : 'frozen');
+  freeze(agent: string, { undo, who }: { undo?: boolean; who?: string } = {}): Promise<AgentReport> {
+    return control(this.#ledger, agent, undo ? 'unfrozen' : 'frozen', who);
   }
 
   /** Resets an agent's breaker, which makes it `provisional`. */
-  reset(agent: string): Promise<AgentReport> {
-    return control(this.#ledger, agent, 'reset');
+  reset(agent: string, { who }: { who?: string } = {}): Promise<AgentReport> {
+    return control(this.#ledger, agent, 'reset', who);
   }
 
   /** Until {@link back}, only reads and reversible writes go on, and nothing rises. Held calls expire. */

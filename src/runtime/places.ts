@@ -23,12 +23,12 @@ function loadsSurety(path: string): boolean {
   }
 }
 
-/** Surety's home and its program. */
-export function ownOf(home: string): View['own'] {
-  const [secret = [], program = []] = [home, PROGRAM].map((path) => [
+/** Surety's home, its program and some more files. */
+export function ownOf(home: string, more: readonly string[] = []): View['own'] {
+  const [secret = [], ...others] = [home, PROGRAM, ...more].map((path) => [
     ...new Set([resolve(path), follow(path)].map(comparable)),
   ]);
-  return { all: [...secret, ...program], secret };
+  return { all: [...secret, ...others.flat()], secret };
 }
 
 /** Where an agent works, if that is not this process's own folder. */

@@ -53,16 +53,18 @@ export async function resumedFrom(vault: Vault, turn: string, gates: Gates): Pro
 }
 
 /** Gives a shared turn the sources that the ledger has for it, so that its answer can be screened and grounded. */
-export async function recall(vault: Vault, turn: Turn): Promise<void> {
+export async function recall(vault: Vault, turn: Turn): Promise<{ hasAnswerFindings: boolean }> {
   const { sources, audience, gate } = turn;
   const { chain, id, n } = await turn.step((page, { conversation, stamp: { turn: id = '' } }) => {
     return { chain: conversation.name, id, n: page.state(conversation).turns.get(id)?.n ?? 0 };
   }, []);
   sources.mayHaveEarlier = n > 0;
   const calls = new Map<number, JsonObject>();
+  let hasAnswerFindings = false;
 
   for await (const placed of vault.chain(chain, n)) {
     const { entry } = placed;
+    hasAnswerFindings ||= entry.turn === id && entry.type === 'screen' && entry.channel === 'answer';
     if (entry.turn !== id || sources.isFull) continue;
     const stored = (await vault.bodyOf(placed))?.body;
     // With no body, nothing can be called unsupported.
@@ -91,6 +93,7 @@ export async function recall(vault: Vault, turn: Turn): Promise<void> {
       if (entry.source !== HISTORY) audience.links.add(`[${JSON.stringify(entry.source)},${stored}]`);
     }
   }
+  return { hasAnswerFindings };
 }
 
 async function answerOf(vault: Vault, turn: string): Promise<unknown> {

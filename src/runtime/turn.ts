@@ -238,6 +238,11 @@ export class Turn {
     return run(this, input);
   }
 
+  /** Whether its run has an open turn, in any process. */
+  async isOpen(): Promise<boolean> {
+    return (await this.#rejoin()) !== undefined;
+  }
+
   /** Ends the turn, if one is open. */
   async seal(
     outcome: 'ok' | 'error' | 'refused' | 'cut' = 'ok',

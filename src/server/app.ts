@@ -71,7 +71,7 @@ function jsonOf(value: unknown, status = 200, more?: Record<string, string>): Re
   return new Response(JSON.stringify(value ?? {}), { status, headers: { ...JSON_HEADERS, ...more } });
 }
 
-function failureOf(error: unknown, { log }: Site): Response {
+function failureOf(error: unknown, { log, ledger }: Site): Response {
   if (!(error instanceof SuretyError)) {
     log('failed', { problem: messageOf(error), stack: error instanceof Error ? error.stack : undefined });
     return jsonOf({ error: { code: 'internal', message: 'the server failed: see its log' } }, 500);
@@ -85,7 +85,13 @@ function failureOf(error: unknown, { log }: Site): Response {
       : status === 429 || status === 503
         ? { 'retry-after': '1' }
         : {};
-  return jsonOf({ error: { code, message, help } }, status, more);
+  // Where the home is means nothing to a client, and is none of its business.
+  const told = message.replaceAll(`\`${ledger.vault.folder}\``, "the server's ledger");
+  return jsonOf(
+    { error: { code, message: told, help: help?.includes('SURETY_HOME') ? undefined : help } },
+    status,
+    more,
+  );
 }
 
 function parsed(schema: z.ZodType, value: unknown, where: string): unknown {

@@ -4,6 +4,7 @@ import { demand, SuretyError } from '../formats/errors.ts';
 import type { Vault } from '../ledger/vault.ts';
 
 const KEPT_MS = 3_600_000;
+const FAILED = 500;
 
 interface Kept {
   /** The digest of the request. */
@@ -30,7 +31,9 @@ export async function once(
       type: response.headers.get('content-type') ?? '',
       body: await response.text(),
     };
-    await board.post(id, sealed({ asked, reply }), now + KEPT_MS).catch(() => {}); // A repeat is then told that the outcome is not known.
+    // A request that was refused did nothing, so its key is free again. After a failure, a repeat is told that the outcome is not known.
+    if (reply.status < FAILED)
+      await board.post(id, sealed({ asked, reply }), response.ok ? now + KEPT_MS : 0).catch(() => {});
     return responseOf(reply);
   }
 
@@ -43,7 +46,7 @@ export async function once(
   if (kept.reply) return responseOf(kept.reply);
   throw new SuretyError(
     'conflict',
-    'the first request with this `Idempotency-Key` is under way, or its server died and its outcome is not known',
+    'the first request with this `Idempotency-Key` is under way, or failed and its outcome is not known',
   );
 }
 

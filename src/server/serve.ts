@@ -85,12 +85,15 @@ export async function serve(options: ServeOptions): Promise<Running> {
       packages,
       log,
       home: new Home(ledger),
-      served: new Served(ledger, packages),
+      served: new Served(ledger, packages, policies),
       metrics: new Metrics(),
       closing: closing.signal,
     };
     const webhooks = (options.webhooks ?? []).map((each) => new Webhook(each, site));
-    for (const file of policies) await site.served.push(file);
+    for (const file of policies) {
+      const { name, atStart } = await site.served.push(file, { atStart: true });
+      log('policy', { agent: name, inForce: atStart ? file : `what was sent after ${file} last changed` });
+    }
 
     const server = createAdaptorServer({ fetch: appOf(site, new Door(site, rate, given)).fetch }) as Server;
     server.keepAliveTimeout = KEEP_ALIVE_MS;

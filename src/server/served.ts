@@ -35,10 +35,11 @@ export class Served {
   #policies = new Map<string, PackageCodes>();
   #changes = 0;
 
-  constructor(ledger: Ledger, kept: Packages) {
+  /** `files` are the policies that it starts with, which no agent on this machine may change. */
+  constructor(ledger: Ledger, kept: Packages, files: readonly string[] = []) {
     this.#ledger = ledger;
     this.#packages = kept;
-    this.#own = ownOf(ledger.vault.folder);
+    this.#own = ownOf(ledger.vault.folder, files);
   }
 
   /** The agents that have a policy, as of the latest request. */
@@ -58,11 +59,11 @@ export class Served {
   }
 
   /** Makes a policy its agent's, on every server, with the instructions and ingredients that it names. */
-  async push(path: string): Promise<PackageCodes> {
+  async push(path: string, options?: Pick<PackageCodes, 'atStart'>): Promise<PackageCodes> {
     const policy = await loadPolicy(path);
     demand(policy.mode !== 'off', 'a server takes no policy with `mode: off`: use `observe`');
     await Panel.of(policy);
-    const codes = await this.#packages.keep(path, 'policy', policy.agent);
+    const codes = await this.#packages.keep(path, 'policy', policy.agent, options);
     await this.#ledger.step([packages], (page) => this.follow(page));
     await (await this.gate(policy.agent)).verdicts?.enrol();
     return codes;

@@ -12,7 +12,7 @@ interface Props {
 }
 
 const [HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [230, 32, 78, 12, 26];
-const DAY = 86_400_000;
+const MINUTE = 60_000;
 
 /** An agent's authority and health over time. */
 export function Chart({ authority, health, marks }: Props) {
@@ -21,7 +21,7 @@ export function Chart({ authority, health, marks }: Props) {
   );
   const times = [...authority, ...health, ...marks.map(({ point }) => point)].map(([time]) => time);
   const last = Math.max(...times);
-  const first = Math.min(...times, last - DAY);
+  const first = Math.min(...times, last - MINUTE);
   const x = (time: number): number => LEFT + ((time - first) / (last - first)) * (width - LEFT - RIGHT);
   const y = (value: number): number => TOP + (1 - value) * (HEIGHT - TOP - BOTTOM);
   // A line of one point is drawn as a dot.

@@ -52,14 +52,14 @@ export const AGENT_ROUTES = [
     summary: "Stop an agent's effects, or let them go on",
     body: z.strictObject({ undo: z.boolean().optional() }),
     reply: shapes.agentReport,
-    handle: ({ param, body }, { home }) => home.freeze(param('id'), body),
+    handle: ({ param, body, token }, { home }) => home.freeze(param('id'), { ...body, who: token.name }),
   }),
   route({
     at: 'POST /v1/agents/{id}/reset',
     roles: REVIEWERS,
     summary: "Reset an agent's breaker",
     reply: shapes.agentReport,
-    handle: ({ param }, { home }) => home.reset(param('id')),
+    handle: ({ param, token }, { home }) => home.reset(param('id'), { who: token.name }),
   }),
   route({
     at: 'POST /v1/presence',

@@ -140,13 +140,27 @@ export const LEDGER_ROUTES = [
       'Entries with their bodies, the latest first. A page may be short or empty, and still have a next',
     query: z.strictObject({
       ...paging,
+      from: z.coerce
+        .number()
+        .int()
+        .min(0)
+        .optional()
+        .describe('Gives every entry from this position on, the oldest first.'),
       ...Object.fromEntries(
         ['agent', 'conversation', 'turn', 'type', 'tool', 'decision'].map((key) => [key, name.optional()]),
       ),
     }),
     reply: pageOf(shapes.logged),
-    async handle({ query: { cursor, limit, ...codes } }, { ledger: { vault } }) {
-      const { items, next } = await searchBack(vault, { texts: textsOf(codes), limit }, cursor);
+    async handle({ query: { cursor, limit, from, ...codes } }, { ledger: { vault } }) {
+      const texts = textsOf(codes);
+      demand(from === undefined || texts.length === 0, '`from` takes no filter');
+      const { items, next } =
+        from === undefined
+          ? await searchBack(vault, { texts, limit }, cursor)
+          : {
+              items: (await vault.store.readRows(from, limit)).map((row) => vault.read(row)),
+              next: undefined,
+            };
       return { items: await Promise.all(items.map((placed) => logged(vault, placed))), next };
     },
   }),
@@ -177,9 +191,13 @@ export const LEDGER_ROUTES = [
     at: 'POST /v1/ledger/verify',
     roles: AUDITORS,
     summary: 'Check every entry and body',
-    body: z.strictObject({ checkpoint: z.string().optional().describe('One that was kept elsewhere.') }),
+    body: z.strictObject({
+      checkpoint: z.string().optional().describe('One that was kept elsewhere.'),
+      key: z.string().optional().describe('The public keys that must have signed.'),
+    }),
     reply: shapes.verification,
-    handle: ({ body }, { home }) => home.verify(body),
+    handle: ({ body: { checkpoint, key } }, { home }) =>
+      home.verify({ checkpoint, keys: key === undefined ? key : parsePublicKeys(key) }),
   }),
   route({
     at: 'POST /v1/ledger/checkpoint',

@@ -7,6 +7,7 @@ import { LONG_NUMBER } from '../../mcp/messages.ts';
 import { scan } from '../../mcp/scan.ts';
 import { denial } from '../../policy/decision.ts';
 import { rightsSchema } from '../../policy/schema.ts';
+import { screenAgain } from '../../runtime/answer.ts';
 import { prepareCall, refusalOf } from '../../runtime/calling.ts';
 import { readDocument } from '../../runtime/documents.ts';
 import { conversationOf } from '../../runtime/ids.ts';
@@ -114,6 +115,14 @@ async function answering(asked: Asked<{ instructions?: unknown }>, site: Site): 
   await recall(site.ledger.vault, turn);
   if (asked.body.instructions !== undefined) turn.instructed(asked.body.instructions);
   return turn;
+}
+
+/** An agent's word that it had an answer screened is not evidence, and the record must not show a check that never ran. */
+async function doubt(asked: Asked, site: Site, answer: unknown): Promise<void> {
+  const turn = await turnOf(asked, site, true);
+  if (!(await turn.isOpen())) return;
+  const { hasAnswerFindings } = await recall(site.ledger.vault, turn);
+  if (!hasAnswerFindings) await screenAgain(turn, answer);
 }
 
 const answer = {
@@ -349,6 +358,7 @@ export const TURN_ROUTES = [
       const screens = answer !== undefined && outcome === 'ok' && !screened;
       const turn = await (screens ? answering(asked, site) : turnOf(asked, site));
       const given = screens ? await turn.answer(answer) : undefined;
+      if (screened && answer !== undefined && outcome === 'ok') await doubt(asked, site, answer);
       if (used) turn.used(used);
       await turn.seal(outcome, given ? given.answer : answer, tokens);
       return given ?? { findings: [] };

@@ -26,6 +26,8 @@ function History({ agent, history, health, changes }: Report) {
   const authority = [
     ...history.map(({ day, authority }): Point => [endOf(day), authority]),
     ...marks.map(({ point }) => point),
+    // One day's figure makes no line.
+    ...(history.length > 1 ? [] : changes.map(({ time, to }): Point => [Date.parse(time), to])),
   ].sort(([a], [b]) => a - b);
   if (authority.length + health.length === 0)
     return (
@@ -86,6 +88,9 @@ export function Agent({ name }: { name: string }) {
   return (
     <Page title={name} actions={actions}>
       <Problem>{action.error}</Problem>
+      {loaded.data?.isNew && (
+        <Empty title="No agent of this name has run">This is where it would start.</Empty>
+      )}
       <Loading of={loaded}>
         {(report) => (
           <>
