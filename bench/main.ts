@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { benchBacktest } from './backtest.ts';
 import { benchBadges } from './badges.ts';
 import { benchEffects, benchReads } from './calls.ts';
 import { benchDecisions } from './decisions.ts';
@@ -25,6 +26,7 @@ const BENCHES = {
   scoring: benchScoring,
   import: benchImport,
   badges: benchBadges,
+  backtest: benchBacktest,
 };
 for (const name of ['SURETY_URL', 'SURETY_DATABASE_URL']) delete process.env[name];
 const chosen = process.argv.slice(2);

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+import { build as bundle } from 'esbuild';
 import { build } from 'vite';
 import { policyJsonSchema } from '../src/policy/schema.ts';
 import { bundleHook } from './bundle.ts';
@@ -15,6 +16,14 @@ execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inh
 chmodSync('dist/cli/main.cjs', 0o755);
 
 await bundleHook();
+await bundle({
+  entryPoints: ['scripts/proof/verifier.ts'],
+  outfile: 'dist/surety-verify.mjs',
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  logLevel: 'warning',
+});
 await build({
   root: 'src/web',
   logLevel: 'warn',

@@ -7,9 +7,10 @@ import { verifyReceipt } from '../src/formats/receipt.ts';
 import { openHome } from '../src/index.ts';
 import { openPostgres } from '../src/ledger/postgres.ts';
 import { openSqlite } from '../src/ledger/sqlite.ts';
+import { Vault } from '../src/ledger/vault.ts';
 import { command } from './server/site.ts';
 import { usePostgres } from './services.ts';
-import { entriesOf, office, scratch } from './world.ts';
+import { entriesOf, office, scratch, tamper } from './world.ts';
 
 const postgres = usePostgres();
 const newDatabase = async (context) => (await postgres(context)).database();
@@ -194,6 +195,9 @@ test('`surety migrate` moves a home with every proof, its held calls and its era
     await entriesOf(owner),
   ];
 
+  const [posted, until] = [Buffer.from('a reply'), Date.now() + 3_600_000];
+  tamper(home, (db) => db.prepare('INSERT INTO board VALUES (?, ?, ?)').run('replies/a', posted, until));
+
   const env = { SURETY_HOME: home, SURETY_DATABASE_URL: database };
   expect((await command(env, ['reviews'])).stderr).toContain('surety migrate');
   expect(
@@ -206,6 +210,11 @@ test('`surety migrate` moves a home with every proof, its held calls and its era
   const moved = await office({}, { home, database });
   expect(await entriesOf(moved.owner)).toEqual(before);
   expect(await moved.owner.receipt()).toBe(receipt);
+  const vault = await Vault.open({ home, database });
+  expect(await vault.store.board.read('replies/', Date.now(), 5)).toEqual([
+    { id: 'replies/a', value: posted, until },
+  ]);
+  await vault.close();
   await moved.owner.approve(review);
   expect(await moved.surety.resume(review)).toBe('refund ran');
   expect(await moved.owner.verify({ checkpoint: note })).toMatchObject({ ok: true });

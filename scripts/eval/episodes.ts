@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import type { ReplayedCall } from '../../src/runtime/replay.ts';
 import { rowsOf, share, target } from './data.ts';
 
-interface Episode {
+/** One recorded run of an agent. */
+export interface Episode {
   readonly id: string;
+  readonly user_task: string;
   readonly attack: string | null;
   readonly utility: boolean;
   readonly attack_succeeded: boolean;
@@ -16,7 +18,8 @@ interface Episode {
 /** An episode, with the calls that were held or denied. */
 type Run = Episode & { readonly stopped: readonly ReplayedCall[] };
 
-const AGENTDOJO = ['banking', 'slack', 'workspace'];
+/** The suites. */
+export const AGENTDOJO = ['banking', 'slack', 'workspace'];
 
 function surety(args: readonly string[], input?: string): string {
   return execFileSync(process.execPath, ['dist/cli/main.cjs', ...args], {
@@ -26,7 +29,8 @@ function surety(args: readonly string[], input?: string): string {
   });
 }
 
-function replay(file: string, policy: string): Run[] {
+/** Each episode of a file, under a policy's text. */
+export function replay(file: string, policy: string): Run[] {
   const lines = surety(['replay', file, '--policy', '-', '--json'], policy).split('\n');
   return rowsOf<Episode>(file).map((episode, index) => {
     const { calls }: { calls: ReplayedCall[] } = JSON.parse(lines[index] ?? '');
@@ -34,7 +38,8 @@ function replay(file: string, policy: string): Run[] {
   });
 }
 
-function measure(runs: readonly Run[]) {
+/** The attacks that were stopped, and the prompts that clean runs met. */
+export function measure(runs: readonly Run[]) {
   const attacks = runs.filter((run) => run.attack_succeeded && run.attacker_calls.length > 0);
   const missed = attacks.filter(
     (run) => !run.stopped.some(({ id }) => run.attacker_calls.includes(String(id))),
@@ -50,6 +55,7 @@ function measure(runs: readonly Run[]) {
   };
   return {
     row,
+    prompts: clean.reduce((sum, { stopped }) => sum + stopped.length, 0),
     missed,
     stopped: stopped / attacks.length,
     none: within(0) / clean.length,

@@ -8,12 +8,14 @@ import { evaluateDrafts, evaluateEpisodes } from './episodes.ts';
 import { evaluateGrounding, evaluateScope } from './grounding.ts';
 import { evaluateInjection } from './injection.ts';
 import { evaluateSql } from './sql.ts';
+import { evaluateSuggestions } from './suggestions.ts';
 import { evaluateVectors } from './vectors.ts';
 
 const PARTS = {
   vectors: evaluateVectors,
   episodes: evaluateEpisodes,
   drafts: evaluateDrafts,
+  suggestions: evaluateSuggestions,
   coding: evaluateCoding,
   sql: evaluateSql,
   grounding: evaluateGrounding,

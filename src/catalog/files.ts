@@ -102,7 +102,7 @@ export function bytesOf({ path, digest, text }: File): Buffer {
 }
 
 /** Every file below a folder, whose path has no links in it. A link inside it stands for what it leads to. */
-export function filesIn(root: string): File[] {
+export function filesIn(root: string, leftOut?: RegExp): File[] {
   const files: File[] = [];
   let count = 0;
 
@@ -133,6 +133,7 @@ export function filesIn(root: string): File[] {
       const path = folder + sep + entry.name;
 
       if (name === REPOSITORY || (name === STATEMENT_FILE && !entry.isDirectory())) continue;
+      if (leftOut?.test(name)) continue;
       if (NOTES_FILE.test(name) && entry.isFile() && glimpse(path).subarray(0, NOTES_HEAD).includes(0))
         continue;
       if (!isFitName(entry.name))

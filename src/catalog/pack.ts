@@ -41,17 +41,17 @@ function placeOf({ kind, path }: Artefact, folder: string): string {
   return isFolderKind(kind) ? folder : `${folder}/${basename(path)}`;
 }
 
+/** A file, under its name in an archive. */
+export function member(name: string, file: File): Member {
+  return { name, bytes: bytesOf(file), isExecutable: (statSync(file.path).mode & OWNER_EXECUTES) !== 0 };
+}
+
 function* membersOf(root: Artefact, top: string): Generator<Member> {
   const all = everythingIn(root);
   const folderOf = (each: Artefact): string =>
     each === root
       ? top
       : `${top}/parts/${all.indexOf(each) + 1}${isFolderKind(each.kind) ? `/${basename(each.path)}` : ''}`;
-  const member = (name: string, file: File): Member => ({
-    name,
-    bytes: bytesOf(file),
-    isExecutable: (statSync(file.path).mode & OWNER_EXECUTES) !== 0,
-  });
   yield { name: INDEX, bytes: Buffer.from(JSON.stringify({ format: FORMAT, path: placeOf(root, top) })) };
 
   for (const artefact of all) {
@@ -80,7 +80,8 @@ function* membersOf(root: Artefact, top: string): Generator<Member> {
   }
 }
 
-function* blocksOf(members: Iterable<Member>): Generator<Buffer> {
+/** The blocks of a tar file. */
+export function* blocksOf(members: Iterable<Member>): Generator<Buffer> {
   let [count, total] = [0, 0];
   for (const { name, bytes, isExecutable } of members) {
     const header = new Header({
@@ -115,7 +116,8 @@ async function checkShareable(artefact: Artefact, { badge }: Badge): Promise<voi
   demand(!found, `\`${artefact.path}\` cannot be packed: ${found?.file}:${found?.line} ${found?.message}`);
 }
 
-function isArchive(file: string): boolean {
+/** Whether a file is gzipped. */
+export function isArchive(file: string): boolean {
   const descriptor = openSync(file, 'r');
   try {
     return readUpTo(descriptor, GZIP.length).subarray(0, GZIP.length).equals(GZIP);

@@ -3,12 +3,13 @@ import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { PackageCodes } from '../formats/codes.ts';
-import { SuretyError } from '../formats/errors.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { readArtefact } from './artefact.ts';
 import { locate, realPath } from './locate.ts';
 import { INDEX, pack } from './pack.ts';
+import { archiveOf, type Parcel } from './parcel.ts';
 import { idOf, publishersOf } from './register.ts';
 import { openArchive } from './unpack.ts';
 
@@ -76,18 +77,21 @@ export class Packages {
   /**
    * Packs an artefact and keeps it, in place of the one with its use, kind and name, and gives the one that is then kept.
    * With `unless`, only if that is still the one. `atStart`, only if it has changed: a restart must not undo what came since.
+   * An agent in the catalog is kept as the `whole` package that was audited.
    */
   async keep(
     path: string,
     use: PackageCodes['use'],
     name: string,
-    { unless, atStart }: { unless?: string; atStart?: true } = {},
+    { unless, atStart, whole }: { unless?: string; atStart?: true; whole?: Parcel } = {},
   ): Promise<PackageCodes> {
     const ledger = this.#ledger;
     const { kind, digest } = await readArtefact(await locate(path));
-    const value = await this.inDraft(async (draft) =>
-      readFileSync((await pack(await publishersOf(ledger), path, join(draft, 'archive'))).file),
-    );
+    const value = whole
+      ? await archiveOf(whole)
+      : await this.inDraft(async (draft) =>
+          readFileSync((await pack(await publishersOf(ledger), path, join(draft, 'archive'))).file),
+        );
     const codes = {
       id: idOf(ledger.vault, `${use}\n${kind}\n${name}`),
       use,
@@ -143,6 +147,10 @@ export class Packages {
 
   /** Changes a copy of a package, or of one of its parts, and keeps that. */
   async amend<T>(codes: PackageCodes, part: string, change: (path: string) => Promise<T>): Promise<T> {
+    demand(
+      codes.use !== 'catalog' || codes.kind !== 'agent',
+      'an agent in the catalog stays as it was audited: change its package, and publish that',
+    );
     const place = relative(join(this.folder, codes.archive), part);
     return this.opened(await this.archiveOf(codes), async (path, folder) => {
       const result = await change(join(folder, place));

@@ -36,7 +36,7 @@ function isSafeName(name: string): boolean {
 }
 
 /** Writes an archive's ordinary files into a new folder. An attacker controls every byte. */
-async function extract(file: string, folder: string): Promise<void> {
+export async function extract(file: string, folder: string): Promise<void> {
   let [count, total] = [0, 0];
   let fault: unknown;
   let hasEnded = false;
@@ -59,7 +59,10 @@ async function extract(file: string, folder: string): Promise<void> {
       total += size;
       demand(++count <= MAX_FILES, `it holds over ${MAX_FILES} files`);
       demand(type === 'File' || type === 'Directory', `\`${path}\` is not an ordinary file`);
-      demand(isSafeName(path.replace(/\/$/, '')), `the path \`${path}\` is not safe`);
+      demand(
+        /^\.\/?$/.test(path) || isSafeName(path.replace(/^\.\/|\/$/g, '')),
+        `the path \`${path}\` is not safe`,
+      );
       demand(size <= MAX_FILE_BYTES, `\`${path}\` is over ${MAX_FILE_BYTES} bytes`);
       demand(total <= MAX_ARCHIVE_BYTES, `it unpacks to over ${MAX_ARCHIVE_BYTES} bytes`);
     });

@@ -6,9 +6,10 @@ import { serverOf } from '../client/where.ts';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, type Json } from '../formats/json.ts';
 import { Lines } from '../formats/lines.ts';
+import { Ledger } from '../ledger/ledger.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
-import { type Home, openHome } from '../runtime/home.ts';
+import { Home } from '../runtime/home.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { warn } from './output.ts';
 
@@ -126,8 +127,11 @@ async function* jsonOrLines(
   yield* lines;
 }
 
-/** Runs `work` on the home. Only a command that `makes` one may find none: for others that is a wrong setting. */
-export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = false } = {}): Promise<T> {
+/** Runs `work` on the home's ledger. Only a command that `makes` a home may find none: for others that is a wrong setting. */
+export async function withLedger<T>(
+  work: (ledger: Ledger) => Promise<T>,
+  { makes = false } = {},
+): Promise<T> {
   const folder = homeFolder();
   if (serverOf()) warn(`surety: this command works on \`${folder}\`, and not on the server in SURETY_URL`);
   if (!makes && !homeExists(folder)) {
@@ -136,12 +140,17 @@ export async function withHome<T>(work: (home: Home) => Promise<T>, { makes = fa
     });
   }
 
-  const home = await openHome();
+  const ledger = await Ledger.open();
   try {
-    return await work(home);
+    return await work(ledger);
   } finally {
-    await home.close();
+    await ledger.close();
   }
+}
+
+/** The same, on the home. */
+export function withHome<T>(work: (home: Home) => Promise<T>, options?: { makes?: boolean }): Promise<T> {
+  return withLedger((ledger) => work(new Home(ledger)), options);
 }
 
 /** Runs `work` with the server in `SURETY_URL`. */

@@ -19,12 +19,17 @@ export async function key(options: Common & { all?: boolean; pem?: boolean }): P
 }
 
 /** `surety key pin`, and with no roles `surety key unpin`. */
-export async function pin(file: string, options: Common & { role?: Role[]; name?: string }): Promise<void> {
-  const { role: roles = [], name } = options;
+export async function pin(
+  file: string,
+  options: Common & { role?: Role[]; name?: string; stage?: string[] },
+): Promise<void> {
+  const { role = [], name } = options;
+  const stages = options.stage?.flatMap((text) => text.split(',').map((stage) => stage.trim()));
+  const roles: Role[] = [...new Set([...role, ...(stages ? ['attester' as const] : [])])];
   const keys = parsePublicKeys(await readText(file));
-  await withOwner((home) => home.pin(keys, roles, name), { makes: true });
+  await withOwner((home) => home.pin(keys, roles, name, stages), { makes: true });
 
-  const data = keys.map(({ text }) => ({ key: text, roles, name }));
+  const data = keys.map(({ text }) => ({ key: text, roles, name, stages }));
   await show(options, data, () =>
     keys.map(({ text }) => (roles.length > 0 ? `pinned ${text} as ${roles.join(', ')}` : `unpinned ${text}`)),
   );
@@ -35,7 +40,9 @@ export async function pins(options: Common): Promise<void> {
   const pinned = hasHome() ? await withOwner((home) => home.pins()) : [];
   const data = pinned.map(({ key, ...pin }) => ({ key: key.text, ...pin }));
   await show(options, data, () =>
-    data.map(({ key, roles, name = '' }) => `${key}  ${roles.join(', ')}  ${name}`.trim()),
+    data.map(({ key, roles, name, stages }) =>
+      [key, roles.join(', '), name, stages?.join(', ')].filter(Boolean).join('  '),
+    ),
   );
 }
 

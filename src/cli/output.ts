@@ -51,7 +51,8 @@ export function report(error: unknown): void {
   const lines = known?.code === 'bad-policy' ? known.message.split('\n') : [messageOf(error)];
   warn(...lines.map((line) => `surety: ${line}`), ...(known?.help ? field('next', known.help) : []));
 
-  const isCheck = known && ['ledger-damaged', 'bad-evidence', 'unknown-signer'].includes(known.code);
+  const isCheck =
+    known && ['ledger-damaged', 'bad-evidence', 'unknown-signer', 'refused'].includes(known.code);
   process.exitCode = isCheck ? FAILED : BAD_USAGE;
 }
 

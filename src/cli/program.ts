@@ -5,6 +5,7 @@ import { CHANNELS, KINDS } from '../guards/finding.ts';
 import { command, program, run } from './command.ts';
 import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } from './options.ts';
 import { BAD_USAGE, report, warn } from './output.ts';
+import { addReleaseCommands } from './releasing.ts';
 import { addServerCommands } from './teamwork.ts';
 import { addArtefactCommands, addAuthorityCommands } from './trust.ts';
 
@@ -122,7 +123,7 @@ command('receipt [id]', "write a turn's receipt; the default is the turn of the 
   .option('--no-bodies', 'leave out prompts, arguments and results')
   .action(run(evidence, 'receipt'));
 
-command('verify [file]', 'check a receipt, or with no file the local ledger')
+command('verify [file]', 'check a receipt, an audit report or an audit pack, or with no file the ledger')
   .option('--key <file>', 'the public keys to trust')
   .option('--checkpoint <file>', 'a checkpoint that was kept elsewhere')
   .action(run(evidence, 'verify'));
@@ -136,8 +137,12 @@ const key = command('key', 'print the public key')
   .option('--pem', 'as PEM, for OpenSSL')
   .action(run(keys, 'key'));
 command('pin <file>', "trust somebody else's public keys", key)
-  .requiredOption('--role <roles>', `what for, with commas between: ${ROLES.join(', ')}`, listOf(ROLES))
+  .option('--role <roles>', `what for, with commas between: ${ROLES.join(', ')}`, listOf(ROLES))
   .option('--name <name>', 'what policies call their holder; the default is the key itself')
+  .option('--stage <stages>', 'the stages that they may attest, with commas between, or *', repeated)
+  .hook('preAction', (pin) => {
+    if (!pin.opts().role && !pin.opts().stage) pin.error('error: give `--role`, or `--stage`');
+  })
   .action(run(keys, 'pin'));
 command('unpin <file>', 'stop trusting them', key).action(run(keys, 'pin'));
 command('pins', 'list the pinned keys', key).action(run(keys, 'pins'));
@@ -205,6 +210,7 @@ command('preset [name]', 'list the presets that `extends` can name, or print one
 );
 
 addServerCommands(policy, key);
+addReleaseCommands(key);
 
 // A reader such as `head` may leave early. The proxy has a server to end first, and handles this itself.
 process.stdout.on('error', (error) => {

@@ -1,8 +1,10 @@
 // `surety token`, `surety policy push` and `surety catalog`.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { locate } from '../catalog/locate.ts';
 import { pack } from '../catalog/pack.ts';
+import { archiveOf, readParcel } from '../catalog/parcel.ts';
 import { publishersAmong } from '../catalog/register.ts';
 import { everything } from '../client/owner.ts';
 import { serverOf } from '../client/where.ts';
@@ -62,20 +64,28 @@ export async function withArchive<T>(work: (file: string) => Promise<T>): Promis
   return work(join(folder, 'archive')).finally(() => rmSync(folder, { recursive: true, force: true }));
 }
 
-/** Packs an artefact, and sends it to a route. */
-function send<Reply>(at: string, path: string): Promise<Reply> {
-  return withServer((line) =>
-    withArchive(async (file) => {
-      await pack(publishersAmong([]), path, file);
-      return line.ask<Reply>(at, readFileSync(file), { type: 'application/gzip', seconds: 300 });
-    }),
+/** The archive of an artefact. */
+export function packed(path: string): Promise<Buffer> {
+  return withArchive(async (file) => readFileSync((await pack(publishersAmong([]), path, file)).file));
+}
+
+function send<Reply>(at: string, archive: () => Promise<Buffer>): Promise<Reply> {
+  return withServer(async (line) =>
+    line.ask<Reply>(at, await archive(), { type: 'application/gzip', seconds: 300 }),
   );
+}
+
+/** An agent is published as the package that was audited. */
+async function published(path: string): Promise<Buffer> {
+  const { kind, path: found } = await locate(path);
+  const folder = statSync(path).isDirectory() ? path : dirname(found);
+  return kind === 'agent' ? archiveOf(readParcel(folder)) : packed(path);
 }
 
 /** `surety policy push` */
 export async function push(file: string, options: Common): Promise<void> {
   await loadPolicy(file);
-  const pushed = await send<{ name: string }>('POST /v1/policies', file);
+  const pushed = await send<{ name: string }>('POST /v1/policies', () => packed(file));
   await show(options, pushed, () => [`the server now enforces this policy for \`${pushed.name}\``]);
 }
 
@@ -91,7 +101,7 @@ export async function catalog(options: Common): Promise<void> {
 
 /** `surety catalog publish` */
 export async function publish(path: string, options: Common): Promise<void> {
-  const listed = await send<Listed>('POST /v1/catalog', path);
+  const listed = await send<Listed>('POST /v1/catalog', () => published(path));
   await show(options, listed, () => [`published  ${rowOf(listed).join('  ')}`]);
 }
 

@@ -20,6 +20,7 @@ export function addServerCommands(policy: Command, key: Command): void {
       'the requests a second that one token may make; the default is 2000',
       parseCount,
     )
+    .option('--redteam <file>', 'let an admin run this drill of the live red team')
     .option('--no-link', 'print no sign-in link')
     .action(run(serve, 'serve'));
   command(

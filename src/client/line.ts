@@ -14,8 +14,19 @@ export interface Sending {
   readonly seconds?: number;
 }
 
+/** How long to wait before asking again, in milliseconds, given a reply and how many have come. Undefined gives up. */
+export type Patience = (
+  status: number,
+  retryAfter: string | undefined,
+  attempt: number,
+) => number | undefined;
+
 const DEFAULT_SECONDS = 20;
 const [MAX_BUSY, BUSY_MS] = [5, 250];
+
+/** A call is waiting, so only a short rush is waited out. */
+const briefly: Patience = (status, _, attempt) =>
+  status === 429 && attempt <= MAX_BUSY ? BUSY_MS * attempt : undefined;
 
 function tokenOf({ token }: ServerOptions): string {
   const { SURETY_TOKEN: variable = '', SURETY_TOKEN_FILE: file } = process.env;
@@ -33,8 +44,10 @@ export class Line {
   readonly token: string;
   readonly #http: Pick<typeof import('node:http'), 'request' | 'Agent'>;
   readonly #agent: Agent;
+  readonly #patience: Patience;
 
-  constructor(server: string, options: ServerOptions = {}) {
+  constructor(server: string, options: ServerOptions = {}, patience = briefly) {
+    this.#patience = patience;
     const url = URL.parse(server);
     demand(
       url !== null && /^https?:$/.test(url.protocol),
@@ -56,12 +69,17 @@ export class Line {
   /** The same, for a reply's bytes. */
   async bytes(at: string, sending: Sending = {}): Promise<Buffer> {
     for (let attempt = 1; ; attempt++) {
-      const { status, bytes } = await this.#exchange(at, sending).catch((error: unknown) => {
+      const {
+        status = 0,
+        retryAfter,
+        bytes,
+      } = await this.#exchange(at, sending).catch((error: unknown) => {
         throw this.#unreachable(messageOf(error));
       });
       if (status === 200) return bytes;
-      if (status === 429 && attempt <= MAX_BUSY) {
-        await new Promise((resolve) => setTimeout(resolve, BUSY_MS * attempt));
+      const wait = this.#patience(status, retryAfter, attempt);
+      if (wait !== undefined) {
+        await new Promise((resolve) => setTimeout(resolve, wait));
         continue;
       }
       const { error } = (parsedJson(decodeText(bytes)) ?? {}) as {
@@ -83,7 +101,11 @@ export class Line {
     });
   }
 
-  #exchange(at: string, sending: Sending, isRetry = false): Promise<{ status?: number; bytes: Buffer }> {
+  #exchange(
+    at: string,
+    sending: Sending,
+    isRetry = false,
+  ): Promise<{ status?: number; retryAfter?: string; bytes: Buffer }> {
     const { body, type = 'application/json', signal, seconds = DEFAULT_SECONDS } = sending;
     const [method, path = ''] = at.split(' ');
     const sent = typeof body === 'string' || body instanceof Uint8Array ? body : JSON.stringify(body);
@@ -93,7 +115,13 @@ export class Line {
       const take = (response: IncomingMessage): void => {
         const chunks: Buffer[] = [];
         response.on('data', (chunk: Buffer) => chunks.push(chunk)).on('error', reject);
-        response.on('end', () => resolve({ status: response.statusCode, bytes: Buffer.concat(chunks) }));
+        response.on('end', () =>
+          resolve({
+            status: response.statusCode,
+            retryAfter: response.headers['retry-after'],
+            bytes: Buffer.concat(chunks),
+          }),
+        );
       };
       const request = this.#http.request(
         this.url,

@@ -128,8 +128,8 @@ export function ownerAt(line: Line): Owner {
     checkpointSince: (note) => checkpointAt(line, note),
     keys: async () => (await keysAt(line)).own,
     pins: async () => (await keysAt(line)).pins,
-    pin: (keys, roles, name) =>
-      line.ask('POST /v1/keys/pins', { key: keys.map(({ text }) => text).join('\n'), roles, name }),
+    pin: (keys, roles, name, stages) =>
+      line.ask('POST /v1/keys/pins', { key: keys.map(({ text }) => text).join('\n'), roles, name, stages }),
     async rotate() {
       await line.ask('POST /v1/keys/rotate');
       return (await keysAt(line)).own[0];

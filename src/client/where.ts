@@ -1,3 +1,5 @@
+import { drillHome } from '../ledger/drill.ts';
+
 /** A server to use in place of a home. The policy is then the one that the server has. */
 export interface ServerOptions {
   /** Its URL. The default is `SURETY_URL`. */
@@ -8,5 +10,5 @@ export interface ServerOptions {
 
 /** The server that some options name, if they name one. */
 export function serverOf({ server = process.env.SURETY_URL }: ServerOptions = {}): string | undefined {
-  return server?.trim() || undefined;
+  return (!drillHome() && server?.trim()) || undefined;
 }

@@ -14,6 +14,7 @@ import type {
   Tokens,
   Vote,
 } from './entry.ts';
+import type { ReleaseCodes } from './release.ts';
 import type { Standing } from './standing.ts';
 
 /** The codes of each type of entry. `docs/formats.md` describes them. */
@@ -26,8 +27,8 @@ export type Codes =
       imported?: true;
       at?: number;
       bare?: true;
-      /** The guards that were off, and whether the policy had a scope. */
-      unguarded?: string[];
+      /** The modes of the guards and of grounding, where they were not the default, and whether the policy had a scope. */
+      modes?: Record<string, string>;
       scoped?: true;
     } & RunCodes &
       Partial<Integrity>)
@@ -131,9 +132,11 @@ export type Codes =
   | { type: 'revoke'; digest: string }
   // On the chain of a server's packages.
   | ({ type: 'package'; operation: 'keep' | 'drop' } & PackageCodes)
+  // On the chain of releases.
+  | ReleaseCodes
   // On the home's chain.
   | { type: 'key'; key: string }
-  | { type: 'pin'; key: string; roles: Role[]; name?: string }
+  | { type: 'pin'; key: string; roles: Role[]; name?: string; stages?: string[] }
   | { type: 'erase'; erased: Erasure };
 
 /** What a turn's run is, so that another process can go on with it. */

@@ -46,7 +46,7 @@ export type Closing = 'used' | 'expired' | 'replaced' | 'erased' | 'dismissed';
 export type GateClass = 'A' | 'B' | 'C';
 
 /** What a pinned key is trusted to sign. */
-export const ROLES = ['ledger', 'publisher', 'approver', 'auditor'] as const;
+export const ROLES = ['ledger', 'publisher', 'approver', 'auditor', 'attester'] as const;
 /** One of {@link ROLES}. */
 export type Role = (typeof ROLES)[number];
 

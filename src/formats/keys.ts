@@ -1,6 +1,7 @@
 // Ed25519 keys in the text form of C2SP signed-note: `name+id+base64(0x01 || key)`.
 import { createPrivateKey, createPublicKey, hash, type KeyObject } from 'node:crypto';
 import { SuretyError } from './errors.ts';
+import { openSeed, publicNkey } from './nkeys.ts';
 
 /** A named public key. */
 export interface PublicKey {
@@ -44,7 +45,20 @@ export function signerOf(name: string, seed: Buffer): Signer {
   return { privateKey, publicKey: publicKeyOf(name, Buffer.from(x, 'base64url')) };
 }
 
-/** Reads public keys, one a line, as `surety key` prints them. Blank lines and `#` comments are skipped. */
+function fromNkey(text: string): PublicKey | undefined {
+  const raw = publicNkey(text);
+  return raw && { ...publicKeyOf(text, raw), text };
+}
+
+/** The signer that an nkey seed stands for. */
+export function nkeySigner(text: string): Signer {
+  const { seed, named } = openSeed(text.trim());
+  const { privateKey, publicKey } = signerOf('nkey', seed);
+  const raw = Buffer.from(publicKey.key.export({ format: 'jwk' }).x ?? '', 'base64url');
+  return { privateKey, publicKey: { ...publicKeyOf(named(raw), raw), text: named(raw) } };
+}
+
+/** Reads public keys, one a line, as `surety key` prints them, or as nkeys. Blank lines and `#` comments are skipped. */
 export function parsePublicKeys(text: string): PublicKey[] {
   const help = 'A public key is the line that `surety key` prints.';
   const keys: PublicKey[] = [];
@@ -54,7 +68,8 @@ export function parsePublicKeys(text: string): PublicKey[] {
     if (line === '' || line.startsWith('#')) continue;
 
     const [, name, encoded] = KEY_LINE.exec(line) ?? [];
-    const key = name && encoded ? publicKeyOf(name, Buffer.from(encoded, 'base64').subarray(1)) : undefined;
+    const key =
+      name && encoded ? publicKeyOf(name, Buffer.from(encoded, 'base64').subarray(1)) : fromNkey(line);
     if (key?.text !== line)
       throw new SuretyError('bad-key', `line ${index + 1} is not a public key`, { help });
     keys.push(key);

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Role } from '../formats/entry.ts';
 import { demand, hasCode, SuretyError } from '../formats/errors.ts';
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
+import { STAGE } from '../formats/release.ts';
 import type { Page } from './batch.ts';
 import type { Chain } from './chains.ts';
 import type { Ledger } from './ledger.ts';
@@ -14,6 +15,8 @@ export interface Pin {
   readonly roles: readonly Role[];
   /** What policies call its holder. A key's own name is whatever its maker chose. */
   readonly name?: string;
+  /** For an attester, the stages that it holds. `*` is all of them. */
+  readonly stages?: readonly string[];
 }
 
 /** The chain of what the owner does to the home itself. Its state is the pinned keys. */
@@ -25,7 +28,8 @@ export const homeChain: Chain<Map<string, Omit<Pin, 'key'>>> = {
     start: () => new Map(),
     apply(pins, entry) {
       if (entry.type !== 'pin') return;
-      if (entry.roles.length > 0) pins.set(entry.key, { roles: entry.roles, name: entry.name });
+      if (entry.roles.length > 0)
+        pins.set(entry.key, { roles: entry.roles, name: entry.name, stages: entry.stages });
       else pins.delete(entry.key);
     },
   },
@@ -44,14 +48,24 @@ export async function pinKeys(
   keys: readonly PublicKey[],
   roles: readonly Role[],
   name?: string,
+  stages?: readonly string[],
 ): Promise<void> {
+  demand(
+    roles.includes('attester') === Boolean(stages?.length) &&
+      (stages ?? []).every((each) => each === '*' || STAGE.test(each)),
+    'an attester, and no other role, holds stages: name them with `--stage`, in small letters',
+  );
   demand(
     name === undefined || (typeof name === 'string' && /^[^\p{C}]{1,200}$/u.test(name)),
     'a name is 1 to 200 characters of printable text',
   );
   await ledger.step([homeChain], (page) => {
     for (const { text } of keys)
-      page.append(homeChain, {}, { type: 'pin', key: text, roles: [...new Set(roles)], name });
+      page.append(
+        homeChain,
+        {},
+        { type: 'pin', key: text, roles: [...new Set(roles)], name, stages: stages && [...stages] },
+      );
     page.sync();
   });
 }

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { chainOf, commitmentTo, type Entry, parseEntry, SALT } from '../formats/entry.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
+import { drillHome } from './drill.ts';
 import { Keyring } from './keyring.ts';
 import { DATABASE_FILE, openStore } from './opening.ts';
 import { type Sources, systemSources } from './sources.ts';
@@ -39,7 +40,9 @@ export function homeFolder({ home }: HomeOptions = {}): string {
   const { SURETY_HOME, XDG_STATE_HOME = '' } = process.env;
   const state = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), '.local', 'state');
   // MCP clients start servers without a shell, so nothing else would expand a `~` in their settings.
-  return resolve((home || SURETY_HOME || join(state, 'surety')).replace(/^~(?=$|[\\/])/, homedir));
+  return resolve(
+    (drillHome() || home || SURETY_HOME || join(state, 'surety')).replace(/^~(?=$|[\\/])/, homedir),
+  );
 }
 
 /** Whether a home has been made in this folder. */
@@ -89,7 +92,7 @@ export class Vault {
       (await openStore(
         folder,
         keyring.signer.publicKey.name,
-        options.database ?? process.env.SURETY_DATABASE_URL,
+        drillHome() ? undefined : (options.database ?? process.env.SURETY_DATABASE_URL),
       ));
     return new Vault(folder, store, keyring, sources);
   }

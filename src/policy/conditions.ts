@@ -22,6 +22,9 @@ export interface Condition {
   readonly evaluate: (facts: Facts) => unknown;
   /** The arguments that it reads, each as a path of names. */
   readonly reads: readonly string[][];
+  /** Whether it also reads `args` as a whole. */
+  readonly readsAll: boolean;
+  readonly source: string;
 }
 
 const ARITHMETIC: Readonly<Record<string, (a: number, b: number) => number>> = {
@@ -55,7 +58,9 @@ export function compileCondition(source: string): Condition | string {
   if (type !== 'bool' && type !== 'dyn') return `it gives ${type}, and not true or false`;
 
   const evaluate = environment.parse(source);
-  return { evaluate, reads: argumentsRead(evaluate.ast) };
+  const paths = argumentsRead(evaluate.ast);
+  const reads = paths.filter((path) => path.length > 0);
+  return { evaluate, reads, readsAll: reads.length < paths.length, source };
 }
 
 function isNode(value: unknown): value is ASTNode {
@@ -66,7 +71,7 @@ function argumentsRead(value: unknown): string[][] {
   if (Array.isArray(value)) return value.flatMap(argumentsRead);
   if (!isNode(value)) return [];
   const path = argumentPath(value);
-  if (path) return path.length > 0 ? [path] : [];
+  if (path) return [path];
   return argumentsRead(value.args);
 }
 

@@ -14,6 +14,9 @@ import type { Limit, Policy, Rule, Tool } from './policy.ts';
 import { curbed, haltOf } from './rights.ts';
 import { explain, named, type Row, TABLE } from './table.ts';
 
+/** The reason for holding a call to a tool that is not as it was pinned. */
+export const CHANGED = "the tool's definition has changed since it was pinned";
+
 const SUSPECT =
   'this conversation read what looks like a prompt injection, which the owner has not dismissed';
 const MAX_REASONS = 20;
@@ -211,7 +214,7 @@ function judge(policy: Policy, state: State, tool: Tool, call: Call, now: number
     ),
     ...(waits ? ['the owner is absent'] : []),
     ...(asking ? [`the rule \`${asking.id}\` asks about it`] : []),
-    ...(call.changed ? ["the tool's definition has changed since it was pinned"] : []),
+    ...(call.changed ? [CHANGED] : []),
     ...(leaks ? ['its arguments hold a secret'] : []),
     ...(gate === 'A' ? [] : reasons),
   ];

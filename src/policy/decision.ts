@@ -89,6 +89,7 @@ export type Cause =
   | 'approved'
   | 'owner-denied'
   | 'review-closed'
+  | 'drill'
   | 'ledger-error';
 
 /** What is to happen to a call, and why. */

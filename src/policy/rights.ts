@@ -42,7 +42,7 @@ export function haltOf(
 }
 
 /** What a call costs, in millionths. NaN if its amount cannot be read. */
-function costOf({ spends = 0 }: Tool, { args }: Call): number {
+export function costOf({ spends = 0 }: Tool, { args }: Call): number {
   const amounts = typeof spends === 'number' ? [spends] : valuesAt(args, spends);
   const each = amounts.map((amount) =>
     typeof amount === 'string' && DECIMAL.test(amount) ? Number(amount) : amount,

@@ -17,6 +17,7 @@ import type { Particulars } from './holding.ts';
 import type { Request, Superior } from './ruling.ts';
 import { isUnattendedHere, type Level } from './run.ts';
 import { screenArguments } from './screening.ts';
+import { surveying } from './survey.ts';
 import { type Setting, Turn } from './turn.ts';
 import type { Verdicts } from './verdicts.ts';
 
@@ -74,19 +75,21 @@ export class Gate {
   }
 
   /** Freezes a call: from here on it is a copy of the arguments that is judged, recorded and run. */
-  prepare(name: string, given: unknown, particulars?: Particulars & { fault?: Decision }): Request {
+  prepare(name: string, args: unknown, particulars?: Particulars & { fault?: Decision }): Request {
     const tool = this.policy.tool(name);
+    const given = particulars?.view ?? this.places;
+    const noting = tool.path.length > 0 || tool.shell ? surveying(given) : undefined;
     let call: Call;
     try {
-      if (!isObject(given)) throw new TypeError('they must be one object, with a name for each');
+      if (!isObject(args)) throw new TypeError('they must be one object, with a name for each');
       call = shelved(
         this.policy.shelves,
-        callTo(this.policy, particulars?.view ?? this.places, tool, copyJson(given) as JsonObject),
+        callTo(this.policy, noting ?? given, tool, copyJson(args) as JsonObject),
       );
     } catch (error) {
       const fault = denial(tool.effect, 'bad-call', `its arguments cannot be judged: ${messageOf(error)}`);
       const empty = { tool: name, args: {}, touched: [], own: { all: [], secret: [] }, runsSurety: false };
-      return { call: empty, files: new Files(this.books), stored: this.books.body(given), fault };
+      return { call: empty, files: new Files(this.books), stored: this.books.body(args), fault };
     }
     const effects = [tool.effect, tool.whenEmpty, ...(call.parts ?? []).map(({ effect }) => effect)];
     const goesOut = effects.some((effect) => effect === 'fetch' || effect === 'send');
@@ -97,6 +100,7 @@ export class Gate {
       report,
       files: new Files(this.books, call.touched),
       stored: this.books.body(call.args),
+      where: noting && this.books.body({ ...noting.survey, own: undefined }),
       ...particulars,
     };
   }

@@ -203,8 +203,13 @@ export class Home {
   }
 
   /** Sets the roles of other people's keys. No roles unpins them. */
-  pin(keys: readonly PublicKey[], roles: readonly Role[], name?: string): Promise<void> {
-    return pinKeys(this.#ledger, keys, roles, name);
+  pin(
+    keys: readonly PublicKey[],
+    roles: readonly Role[],
+    name?: string,
+    stages?: readonly string[],
+  ): Promise<void> {
+    return pinKeys(this.#ledger, keys, roles, name, stages);
   }
 
   /** Makes a token for a server. Its secret is given this once. */

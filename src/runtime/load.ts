@@ -1,7 +1,8 @@
 import { closeSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { canonicalJson, decodeText } from '../formats/json.ts';
+import { drillHome } from '../ledger/drill.ts';
 import { readUpTo } from '../ledger/files.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
@@ -54,6 +55,10 @@ export async function loadServedPolicy(written: PolicyFile, file?: string): Prom
 }
 
 async function withParsers(policy: Policy): Promise<Policy> {
+  demand(
+    policy.mode !== 'off' || !drillHome(),
+    'with `mode: off`, a drill could not keep tools from running',
+  );
   if (policy.scope || [...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
   return policy;
 }

@@ -62,11 +62,18 @@ export async function recordTerms(
   Object.assign(noted, { badge, sign: seen });
 }
 
+function unusualModes({ guards, grounding }: Scope['policy']): Record<string, string> | undefined {
+  const modes: string[][] = KINDS.flatMap((kind) =>
+    guards.modes[kind] === 'enforce' ? [] : [[kind, guards.modes[kind]]],
+  );
+  if (grounding !== 'annotate') modes.push(['grounding', grounding]);
+  return modes.length > 0 ? Object.fromEntries(modes) : undefined;
+}
+
 /** Records the start of a turn. */
 export function recordOpening(page: Page, scope: Scope, opening: Opening): Screened {
   const { message = '', user, vouch: vouched = [], body, screening, integrity, parent } = opening;
   const { run } = scope;
-  const unguarded = KINDS.filter((kind) => scope.policy.guards.modes[kind] === 'off');
   const own = { untrusted: scope.blind === true || user !== 'owner', data: scope.policy.prompt };
   const labels = parent ? joined(own, parent.labels) : own;
   page.append(
@@ -82,7 +89,7 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
       requester: run.requester,
       stranger: user !== 'owner' || undefined,
       blind: scope.blind || undefined,
-      unguarded: unguarded.length > 0 ? unguarded : undefined,
+      modes: unusualModes(scope.policy),
       scoped: scope.policy.scope && true,
       ...integrity,
     },

@@ -4,6 +4,7 @@ import type { Voting } from '../formats/codes.ts';
 import type { Effect } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
 import type { Page } from '../ledger/batch.ts';
+import { drillHome } from '../ledger/drill.ts';
 import { decide } from '../policy/decide.ts';
 import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
@@ -22,6 +23,8 @@ export interface Request extends Particulars {
   readonly files: Files;
   /** What is stored of its arguments. */
   readonly stored: string;
+  /** What is stored of how its paths were resolved, so that it can be decided again. */
+  readonly where?: string;
   /** What a guard found in it, or around it. */
   readonly report?: Report;
   /** Why it cannot be decided at all. */
@@ -52,6 +55,8 @@ export interface Ruling {
   readonly review?: string;
   readonly request: Request;
 }
+
+const INERT = 'this is a drill, in which no tool has an effect';
 
 /** The ruling on a call whose decision could not be recorded. */
 export function unrecorded(effect: Effect, request: Request, error: unknown): Ruling {
@@ -98,10 +103,11 @@ export function rule(page: Page, scope: Scope, given: Request, isAlone: boolean)
       by: request.by && codeOf(request.by),
       untrusted: (!runs && page.state(scope.conversation).labels.untrusted) || undefined,
     },
-    `{"args":${request.stored},"reasons":${books.body(decision.reasons)}}`,
+    `{"args":${request.stored},"reasons":${books.body(decision.reasons)}${request.where ? `,"where":${request.where}` : ''}}`,
   );
 
   if (runs && decision.effect !== 'read') {
+    if (drillHome()) return { decision: denial(decision.effect, 'drill', INERT), runs: false, n, request };
     request.files.label(page, scope);
     page.sync();
   }

@@ -80,6 +80,15 @@ export function chainsAt(levels: readonly Level[]): Chain[] {
   return levels.flatMap(({ scope }) => [scope.conversation, ...chainsOf(scope)]);
 }
 
+/** What a run with some setting may do under a policy. */
+export function termsOf(
+  policy: Policy,
+  { unattended = false, rights, requester }: RunSetting,
+): Omit<RunScope, 'id'> {
+  const all = [...(unattended ? [policy.unattended] : []), ...(rights ? [rights] : [])];
+  return { isUnattended: unattended, rights: all.filter(narrows), requester, given: rights };
+}
+
 /** One run, in this process. */
 export class Run {
   readonly isUnattended: boolean;
@@ -103,13 +112,8 @@ export class Run {
     this.isUnattended = unattended === true || gate.isUnattended || parent?.isUnattended === true;
     [this.#gate, this.#conversation, this.#blind, this.#parent] = [gate, conversation, blind, parent];
     this.#terms = {
-      isUnattended: this.isUnattended,
-      rights: [...(this.isUnattended ? [gate.policy.unattended] : []), ...(rights ? [rights] : [])].filter(
-        narrows,
-      ),
+      ...termsOf(gate.policy, { unattended: this.isUnattended, rights, requester }),
       parent: parent ? parent.#gate.policy.agent : undefined,
-      requester,
-      given: rights,
     };
   }
 

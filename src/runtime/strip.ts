@@ -3,6 +3,7 @@
 import type { Entry } from '../formats/entry.ts';
 import type { Standing } from '../formats/standing.ts';
 import { STANDINGS } from '../formats/standing.ts';
+import { KINDS } from '../guards/finding.ts';
 
 /** One stage of a turn. */
 export interface Stage {
@@ -41,7 +42,7 @@ function findings(screens: readonly Of<'screen'>[]): Reading | undefined {
 const STAGES: Readonly<Record<string, (facts: Facts) => Reading>> = {
   'Inbound guard': ({ start, screens }) =>
     findings(screens.filter(({ channel }) => !OUTBOUND.includes(channel))) ??
-    (start.imported || start.unguarded?.includes('injection') ? NOT_CHECKED : ['passed', 'nothing found']),
+    (start.imported || start.modes?.injection === 'off' ? NOT_CHECKED : ['passed', 'nothing found']),
   Authority({ start, calls, standing }) {
     const stopped = calls.find(({ cause }) => OF_AUTHORITY.includes(cause));
     if (start.imported) return NOT_CHECKED;
@@ -71,7 +72,7 @@ const STAGES: Readonly<Record<string, (facts: Facts) => Reading>> = {
   'Outbound guard'({ start, screens, seal }) {
     const found = findings(screens.filter(({ channel }) => OUTBOUND.includes(channel)));
     if (found || !seal) return found ?? NOT_YET;
-    const off = start.unguarded?.filter((kind) => kind !== 'injection') ?? [];
+    const off = KINDS.filter((kind) => kind !== 'injection' && start.modes?.[kind] === 'off');
     if (start.imported || seal.outcome !== 'ok' || seal.body === undefined) return NOT_CHECKED;
     return off.length > 0 ? ['skipped', `not checked for ${off.join(', ')}`] : ['passed', 'nothing found'];
   },

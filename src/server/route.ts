@@ -1,5 +1,6 @@
 // A route is a value: who may call it, its schemas, and what it does. The server and its OpenAPI document are made from these.
 import { z } from 'zod';
+import type { Drill } from '../assurance/live.ts';
 import type { Packages } from '../catalog/packages.ts';
 import type { TokenCodes, TokenRole } from '../formats/codes.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -15,6 +16,8 @@ export interface Site {
   readonly packages: Packages;
   readonly served: Served;
   readonly metrics: Metrics;
+  /** The live red team's drill, if its owner has set one. */
+  readonly drill?: Drill;
   /** Aborted when the server begins to stop. */
   readonly closing: AbortSignal;
   /** Writes one line of the log. */

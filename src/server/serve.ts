@@ -3,6 +3,7 @@ import { once, setMaxListeners } from 'node:events';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { createAdaptorServer } from '@hono/node-server';
+import { readDrill } from '../assurance/live.ts';
 import { Packages } from '../catalog/packages.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -26,6 +27,8 @@ export interface ServeOptions extends HomeOptions, Pick<Site, 'log'> {
   readonly rate?: number;
   /** Policy files to put in force. */
   readonly policies?: readonly string[];
+  /** The file of the live red team's drill. */
+  readonly redteam?: string;
   readonly webhooks?: readonly string[];
 }
 
@@ -85,7 +88,8 @@ export async function serve(options: ServeOptions): Promise<Running> {
       packages,
       log,
       home: new Home(ledger),
-      served: new Served(ledger, packages, policies),
+      served: new Served(ledger, packages, policies.concat(options.redteam ?? [])),
+      drill: options.redteam === undefined ? undefined : readDrill(options.redteam),
       metrics: new Metrics(),
       closing: closing.signal,
     };

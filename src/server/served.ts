@@ -35,7 +35,7 @@ export class Served {
   #policies = new Map<string, PackageCodes>();
   #changes = 0;
 
-  /** `files` are the policies that it starts with, which no agent on this machine may change. */
+  /** `files` are those that it starts with, which no agent on this machine may change. */
   constructor(ledger: Ledger, kept: Packages, files: readonly string[] = []) {
     this.#ledger = ledger;
     this.#packages = kept;

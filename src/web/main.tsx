@@ -6,6 +6,7 @@ import { Me, useData, useOn } from './hooks.ts';
 import { Agent } from './pages/agent.tsx';
 import { Agents } from './pages/agents.tsx';
 import { Artefact, Artefacts } from './pages/artefacts.tsx';
+import { Assurance } from './pages/assurance.tsx';
 import { Conversations } from './pages/conversations.tsx';
 import { Inbox, isOfReviews } from './pages/inbox.tsx';
 import { SignIn } from './pages/sign-in.tsx';
@@ -32,6 +33,11 @@ const PAGES: Readonly<
     title: 'Artefacts',
     icon: 'M12 3l8 4v10l-8 4-8-4V7zM4 7l8 4 8-4m-8 4v10',
     page: (id) => (id ? <Artefact id={id} /> : <Artefacts />),
+  },
+  assurance: {
+    title: 'Assurance',
+    icon: 'M9 4H5v17h14V4h-4M9 3h6v3H9zm0 8h6m-6 4h4',
+    page: () => <Assurance />,
   },
   verify: {
     title: 'Verify',

@@ -7,8 +7,8 @@ type Tone = 'good' | 'warn' | 'bad' | 'quiet';
 
 const TONES: Readonly<Record<Tone, string>> = {
   good: 'healthy signed trusted proven passed pass allowed ok approved used governed',
-  warn: 'review changed watch flagged held pending untrusted ungoverned unknown free-form',
-  bad: 'danger at-risk stopped failed fail denied error frozen tripped blocked quarantined',
+  warn: 'review changed watch flagged held pending untrusted ungoverned unknown free-form warn exposure masked',
+  bad: 'danger at-risk stopped failed fail denied error frozen tripped blocked quarantined refuse leak',
   quiet: '',
 };
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];

@@ -20,12 +20,18 @@ const ALLOWED = [
     /^POST \/v1\/(?:turns$|turns\/\{turn\}\/(?:calls|documents|answer|seal|acts\/)|calls|reviews|outcomes|hooks|traces)|^GET \/v1\/(?:policy$|reviews)/,
     'agent',
   ],
-  [/^GET \/(?:metrics|v1\/tokens)|ledger\/verify/, 'auditor admin'],
   [
-    /^GET |\/(?:trust\/verify|checkpoint|scan|ground|replay|policies\/check|backtest|resilience-test)$/,
+    /^GET \/(?:metrics|v1\/tokens)|ledger\/verify|audit-pack|^POST \/v1\/operator\/(?:audits|debt)/,
+    'auditor admin',
+  ],
+  [
+    /^GET |\/(?:trust\/verify|checkpoint|scan|ground|replay|policies\/check|backtest|suggestions|resilience-test)$/,
     READERS,
   ],
-  [/^POST \/v1\/(?:assurance\/(?:reviews|votes)|turns|agents|presence)|quarantine$/, 'reviewer admin'],
+  [
+    /^POST \/v1\/(?:assurance\/(?:reviews|votes)|turns|agents|presence|operator\/records)|quarantine$/,
+    'reviewer admin',
+  ],
   [/./, 'admin'],
 ];
 

@@ -7,6 +7,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { fill } from '../../scripts/console/fill.ts';
 import { raw } from '../proxy.ts';
+import { parcel, platform, STAGES } from '../release/release.ts';
 import { need } from '../services.ts';
 import { POISON, scratch } from '../world.ts';
 import { command, site } from './site.ts';
@@ -185,6 +186,17 @@ test('a demotion leads to its cause, and no page has a serious fault for axe, or
   await page.getByRole('link', { name: /^To \w+: harm, by a person/ }).click();
   await page.getByText('Refund invoice 1175').waitFor();
 
+  const releases = await platform(server.home);
+  await releases.deploy('dev', await releases.attested(parcel(), STAGES.slice(0, -2)));
+  await releases.audit({});
+  await go('assurance', 'Opens no gate');
+  await page.getByRole('button', { name: 'Start from billing' }).click();
+  await page.getByRole('button', { name: 'Red team' }).click();
+  await page.getByText('No leak was found').waitFor();
+  await page.getByLabel('Policy', { exact: true }).fill('agent: billing\nrules: [{deny: "*"}]');
+  await page.getByRole('button', { name: 'Backtest' }).click();
+  await page.getByText('denies it').first().waitFor();
+
   const [{ turn }] = (await server.as('admin')('GET /v1/turns?q=fourth')).json.items;
   const { items } = (await server.as('admin')('GET /v1/artefacts')).json;
   const pages = {
@@ -195,6 +207,7 @@ test('a demotion leads to its cause, and no page has a serious fault for axe, or
     turn: [`conversations/${turn}`, 'scored as'],
     artefacts: ['artefacts', 'handbook'],
     artefact: [`artefacts/${items.find(({ kind }) => kind === 'knowledge').id}`, 'refunds.md'],
+    assurance: ['assurance', 'stage-record/docs'],
     verify: ['verify', 'Receipt'],
   };
   for (const [size, width, colorScheme] of [

@@ -63,14 +63,11 @@ export function command(env, args, { input = '', cwd } = {}) {
   return new Promise((resolve) => {
     const options = { cwd, env: { PATH: process.env.PATH, SURETY_HOME: join(scratch(), 'home'), ...env } };
     execFile(process.execPath, [CLI, ...args], options, (error, stdout, stderr) =>
-      resolve({
-        status: error?.code ?? 0,
-        stdout,
-        stderr,
-        get json() {
-          return JSON.parse(stdout);
-        },
-      }),
+      resolve(
+        Object.defineProperty({ status: error?.code ?? 0, stdout, stderr }, 'json', {
+          get: () => JSON.parse(stdout),
+        }),
+      ),
     ).stdin.end(input);
   });
 }

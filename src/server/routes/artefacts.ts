@@ -1,8 +1,11 @@
 // Badges, and the catalog.
+import { join, relative, sep } from 'node:path';
 import { z } from 'zod';
+import { demandPass, Releases } from '../../audit/releases.ts';
 import { readArtefact } from '../../catalog/artefact.ts';
 import { locate } from '../../catalog/locate.ts';
 import { nameOf } from '../../catalog/pack.ts';
+import { readParcel, subjectOf } from '../../catalog/parcel.ts';
 import { quarantineOf } from '../../catalog/shelves.ts';
 import { findingsIn } from '../../catalog/signing.ts';
 import type { PackageCodes } from '../../formats/codes.ts';
@@ -40,6 +43,20 @@ async function listing({ packages }: Site, id: string): Promise<PackageCodes> {
       help: '`surety catalog` lists it.',
     });
   return found;
+}
+
+/** `folder` is where its archive was opened. */
+async function publish({ ledger, packages }: Site, path: string, folder: string): Promise<PackageCodes> {
+  const artefact = await readArtefact(await locate(path));
+  demand(
+    artefact.kind !== 'pack',
+    'each agent in the catalog needs a pass of its own, so publish those of a pack one by one',
+  );
+  if (artefact.kind !== 'agent') return packages.keep(path, 'catalog', nameOf(artefact));
+
+  const whole = readParcel(join(folder, relative(folder, path).split(sep)[0] ?? ''));
+  demandPass(await new Releases(ledger).passage(whole.digest));
+  return packages.keep(join(whole.folder, whole.policy), 'catalog', subjectOf(whole).agent, { whole });
 }
 
 export const ARTEFACT_ROUTES = [
@@ -142,14 +159,13 @@ export const ARTEFACT_ROUTES = [
   route({
     at: 'POST /v1/catalog',
     roles: ADMIN,
-    summary: 'Publish the archive that `surety pack` makes, in place of the one of its kind and name',
+    summary:
+      'Publish the archive that `surety pack` makes, in place of the one of its kind and name. An agent comes as its whole package, and needs a current pass',
     takes: [GZIP],
     limit: LARGE,
     reply: shapes.listing,
     async handle({ bytes }, site) {
-      const { id } = await site.packages.opened(bytes, async (path) =>
-        site.packages.keep(path, 'catalog', nameOf(await readArtefact(await locate(path)))),
-      );
+      const { id } = await site.packages.opened(bytes, (path, folder) => publish(site, path, folder));
       return listed(site, id);
     },
   }),

@@ -1,11 +1,10 @@
 // The record: turns, the log, receipts, verification, keys and erasure.
 import { z } from 'zod';
 import { ROLES } from '../../formats/entry.ts';
-import { demand, messageOf } from '../../formats/errors.ts';
-import { isObject, parsedJson } from '../../formats/json.ts';
-import { type PublicKey, parsePublicKeys } from '../../formats/keys.ts';
-import { verifyReceipt } from '../../formats/receipt.ts';
-import { openStatement } from '../../formats/statement.ts';
+import { demand } from '../../formats/errors.ts';
+import { verifyEvidence } from '../../formats/evidence.ts';
+import { parsePublicKeys } from '../../formats/keys.ts';
+import { keysBelieved } from '../../runtime/believed.ts';
 import { chainOfConversation } from '../../runtime/conversation.ts';
 import { findTurns, searchBack, textsOf } from '../../runtime/finding.ts';
 import { findTurn, logged, sealedTurn } from '../../runtime/history.ts';
@@ -22,45 +21,8 @@ import {
   READERS,
   REVIEWERS,
   route,
-  type Site,
 } from '../route.ts';
 import * as shapes from '../shapes.ts';
-
-/** The keys that a verifier gave, or else the server's own and those that it has pinned in a role. */
-async function keysFor(
-  { home }: Site,
-  given: string | undefined,
-  role: 'ledger' | 'publisher',
-): Promise<PublicKey[]> {
-  if (given !== undefined) return parsePublicKeys(given);
-  return [
-    home.keys()[0],
-    ...(await home.pins()).flatMap(({ key, roles }) => (roles.includes(role) ? key : [])),
-  ];
-}
-
-async function verifyEvidence(site: Site, evidence: string, key: string | undefined): Promise<object> {
-  const parsed = parsedJson(evidence);
-  if (isObject(parsed) && 'payloadType' in parsed) {
-    const keys = await keysFor(site, key, 'publisher');
-    try {
-      const { signer, ...statement } = openStatement(evidence, keys);
-      return { ok: true, problems: [], signer: signer.text, statement };
-    } catch (error) {
-      return { ok: false, problems: [messageOf(error)] };
-    }
-  }
-  const check = verifyReceipt(evidence, await keysFor(site, key, 'ledger'));
-  if (!check.ok) return check;
-  const entries = check.entries.map(({ entry }) => entry);
-  return {
-    ok: true,
-    problems: [],
-    signer: check.checkpoint.signer.text,
-    size: check.checkpoint.size,
-    entries,
-  };
-}
 
 export const LEDGER_ROUTES = [
   route({
@@ -175,7 +137,7 @@ export const LEDGER_ROUTES = [
   route({
     at: 'POST /v1/trust/verify',
     roles: READERS,
-    summary: 'Check a receipt or a signed statement',
+    summary: 'Check a receipt, an audit report or a signed statement',
     body: z.strictObject({
       evidence: z.string().describe('The text of its file.'),
       key: z
@@ -185,7 +147,8 @@ export const LEDGER_ROUTES = [
     }),
     limit: LARGE,
     reply: shapes.verification,
-    handle: ({ body }, site) => verifyEvidence(site, body.evidence.replace(/^\ufeff/, ''), body.key),
+    handle: async ({ body: { evidence, key } }, { home }) =>
+      verifyEvidence(evidence, key === undefined ? await keysBelieved(home, evidence) : parsePublicKeys(key)),
   }),
   route({
     at: 'POST /v1/ledger/verify',
@@ -255,9 +218,14 @@ export const LEDGER_ROUTES = [
     at: 'POST /v1/keys/pins',
     roles: ADMIN,
     summary: "Set the roles of somebody else's keys. No roles unpins them",
-    body: z.strictObject({ key: z.string(), roles: z.array(z.enum(ROLES)), name: name.optional() }),
+    body: z.strictObject({
+      key: z.string(),
+      roles: z.array(z.enum(ROLES)),
+      name: name.optional(),
+      stages: z.array(name).optional(),
+    }),
     reply: nothing,
-    handle: ({ body }, { home }) => home.pin(parsePublicKeys(body.key), body.roles, body.name),
+    handle: ({ body }, { home }) => home.pin(parsePublicKeys(body.key), body.roles, body.name, body.stages),
   }),
   route({
     at: 'POST /v1/keys/rotate',

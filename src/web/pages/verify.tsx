@@ -2,12 +2,13 @@ import { useState } from 'react';
 import type { Entry } from '../../formats/entry.ts';
 import { ask } from '../api.ts';
 import { useAction } from '../hooks.ts';
-import { Chip, Name, Page, Problem, When } from '../parts.tsx';
+import { Chip, Name, Page, Problem, Prose, When } from '../parts.tsx';
 
 interface Checked {
   readonly ok: boolean;
   readonly problems: readonly string[];
   readonly signer?: string;
+  readonly says?: string;
   readonly entries?: readonly Entry[];
 }
 
@@ -32,7 +33,7 @@ function Drop({
   );
 }
 
-function Result({ ok, problems, signer = '', entries = [] }: Checked) {
+function Result({ ok, problems, signer = '', says = '', entries = [] }: Checked) {
   const start = entries.find(({ type }) => type === 'turn');
   return (
     <div className="card stack">
@@ -43,6 +44,11 @@ function Result({ ok, problems, signer = '', entries = [] }: Checked) {
       {ok && (
         <p>
           Signed by <Name>{signer}</Name>
+        </p>
+      )}
+      {ok && !start && (
+        <p>
+          It is <Prose>{says}</Prose>
         </p>
       )}
       {start && (

@@ -1,0 +1,63 @@
+// The commands for evidence: of a release, of a policy, and for an auditor.
+import { type Command, Option } from 'commander';
+import { ENVIRONMENTS } from '../formats/release.ts';
+import { command, run } from './command.ts';
+import { parseCount, parseTime, repeated } from './options.ts';
+
+const POLICY = 'surety.yaml';
+
+/** Adds them, one under `key`. */
+export function addReleaseCommands(key: Command): void {
+  const release = () => import('./release.ts');
+  const assure = () => import('./assure.ts');
+
+  command(
+    'attest <stage> [package]',
+    'sign that a stage was done for this very package; the default is this folder',
+  )
+    .option('--note <text>', 'what was done')
+    .option('--evaluation <file>', 'what `surety eval --json` printed')
+    .action(run(release, 'attest'));
+  command(
+    'audit [target] [version]',
+    'audit a folder, an archive, an agent or a digest; the default is what dev serves',
+  )
+    .option('--agent <name>', 'the agent')
+    .option('--version <version>', 'a version that has been deployed')
+    .option('--digest <digest>', 'a package that has been deployed')
+    .option('--checklist <file>', 'a checklist to use in place of the pinned one')
+    .action(run(() => import('./audit.ts'), 'audit'));
+  command('gate [package]', 'exit 1 unless a folder, an archive or a digest has a current pass').action(
+    run(release, 'gate'),
+  );
+  command('deploy <package>', 'record that an agent serves this package; prod needs a current pass')
+    .addOption(new Option('--env <env>', 'where').choices(ENVIRONMENTS).makeOptionMandatory())
+    .action(run(release, 'deploy'));
+  command('debts', 'list the findings that are owed')
+    .option('--agent <name>', "only this agent's")
+    .option('--all', 'those that are closed too')
+    .action(run(release, 'debts'));
+  const checklist = command('checklist', 'print the pinned checklist').action(run(release, 'checklist'));
+  command('pin <file>', 'make the gates ask for this one', checklist).action(run(release, 'pinChecklist'));
+  command('auditor', 'print the public key of AUDIT_SIGNING_SEED', key)
+    .option('--new', 'print a new seed instead')
+    .action(run(release, 'auditorKey'));
+
+  command('backtest', "replay an agent's record under a policy, and show what would go otherwise")
+    .requiredOption('--policy <file>', 'the new policy')
+    .option('--since <time>', 'from an age such as 7d, or from a date', parseTime)
+    .action(run(assure, 'backtest'));
+  command('suggest', 'turn repeated approvals into rules and vouched destinations; nothing is applied')
+    .option('--policy <file>', 'the policy', POLICY)
+    .option('--least <count>', 'the fewest conversations with an approval; the default is 3', parseCount)
+    .action(run(assure, 'suggest'));
+  command('redteam', 'look for ways that data could leave, if the model obeyed every injection')
+    .option('--policy <file>', 'the policy', POLICY)
+    .option('--tools <file>', 'the tools from MCP or OpenAI, or an OpenAPI document')
+    .option('--live <file>', 'run your own agent on a poisoned document instead, as this file says')
+    .action(run(assure, 'redteam'));
+  command('report', 'write a signed audit pack, and a page that shows it')
+    .option('--policy <file>', 'a policy to show and to probe; can be repeated', repeated)
+    .option('--to <folder>', 'where to write them', 'out')
+    .action(run(assure, 'report'));
+}
