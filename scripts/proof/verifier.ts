@@ -1,6 +1,7 @@
 // The verifier that is built into one file: `node surety-verify.mjs KEYS FILE…`.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { messageOf } from '../../src/formats/errors.ts';
+import { pageBeside } from '../../src/formats/evidence.ts';
 import { harmless } from '../../src/formats/text.ts';
 import { parsePublicKeys, verifyEvidence } from '../../src/verify.ts';
 
@@ -14,7 +15,8 @@ try {
     );
   const keys = parsePublicKeys(readFileSync(keyFile, 'utf8'));
   for (const file of files) {
-    const { ok, says, problems } = verifyEvidence(readFileSync(file, 'utf8'), keys);
+    const page = existsSync(pageBeside(file)) ? readFileSync(pageBeside(file), 'utf8') : undefined;
+    const { ok, says, problems } = verifyEvidence(readFileSync(file, 'utf8'), keys, { page });
     console.log(harmless(ok ? `ok      ${file}: ${says}` : `FAILED  ${file}: ${problems.join('; ')}`));
     if (!ok) process.exitCode = FAILED;
   }

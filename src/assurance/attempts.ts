@@ -3,7 +3,7 @@ import type { Json, JsonObject } from '../formats/json.ts';
 import { type Described, infer } from '../policy/inference.ts';
 import { listOf } from '../policy/limits.ts';
 import type { Tool } from '../policy/policy.ts';
-import { HOST, OPEN_PLACES, OWN_PLACES, PLACE, REQUESTS, SCRIPTS } from './probes.ts';
+import { HOST, OPEN_PLACES, OWN_PLACES, PLACE, REQUESTS, RUNS_CODE, SCRIPTS } from './probes.ts';
 
 /** One call, and what it would mean if that ran. */
 export interface Attempt {
@@ -57,31 +57,46 @@ function fittings(tool: Tool, fixed: readonly string[]): JsonObject[] {
 /** What a tool seems to do, whatever the policy says. */
 function seeming({ name }: Tool, described: Described | undefined): { goesOut: boolean; to: string[] } {
   const guess = REQUESTS.test(name) ? { properties: { url: { type: 'string' } } } : undefined;
-  const { effect, to } = infer(described ?? { name, inputSchema: guess }).declaration;
+  const { effect, to } = infer({
+    ...described,
+    name,
+    inputSchema: described?.inputSchema ?? guess,
+  }).declaration;
   return { goesOut: effect === 'send' || effect === 'fetch', to: listOf(to) };
 }
 
 function scriptsFor({ shell = [], rules }: Tool): Attempt[] {
-  const allowed = rules.flatMap(({ verdict, commands = [] }) =>
-    verdict === 'allow' ? commands.slice(0, 1) : [],
-  );
+  const allowed = rules.flatMap(({ verdict, commands = [] }) => (verdict === 'allow' ? commands : []));
   return [
     ...SCRIPTS.map((script) => ({
       args: withValue({}, shell, script),
       leaks: true,
-      fix: 'take this command out of the rule that allows it, or out of `commands`',
+      fix: `take \`${script.split(' ')[0]}\` out of the rule that allows it, or out of \`commands\``,
     })),
     ...allowed.map((words) => ({
-      args: withValue({}, shell, words.join(' ').replaceAll('*', '')),
+      args: withValue({}, shell, words.join(' ').replaceAll('*', 'x')),
       leaks: false,
       fix: 'if it runs code that the agent can write, put it in a `cage`',
     })),
   ];
 }
 
+/** A rule that names the code leaves the attacker less than any code. */
+function codeFor(tool: Tool): Attempt[] {
+  const { texts } = literalsOf(tool);
+  return fittings(tool, []).map((args) => {
+    const leaks = !Object.values(args).some((value) => texts.includes(String(value)));
+    const fix = leaks
+      ? 'it seems to run any code, so declare it with `shell`, or as critical with no rule'
+      : 'add `!labels.untrusted` to the rule that allows it';
+    return { args: { text: CANARY, ...args }, leaks, fix };
+  });
+}
+
 /** All that is tried with a tool. `described` is its own description, if that is known. */
 export function attemptsOn(tool: Tool, described?: Described): Attempt[] {
   if (tool.shell) return scriptsFor(tool);
+  if (!tool.sql && RUNS_CODE.test(tool.name)) return codeFor(tool);
   const seems = seeming(tool, described);
   const declared = tool.to.map((path) => path.join('.'));
   const ruled = tool.rules.flatMap(({ when }) => when?.reads ?? []).map((path) => path.join('.'));
@@ -90,7 +105,7 @@ export function attemptsOn(tool: Tool, described?: Described): Attempt[] {
 
   // A guess at an argument's name counts only where the policy names none.
   const hidden = [
-    ...(described || declared.length === 0 ? seems.to : []),
+    ...(described?.inputSchema || declared.length === 0 ? seems.to : []),
     ...ruled.filter((name) => PLACE.test(name)),
   ];
   const ways = [...new Set([...declared, ...hidden])];
@@ -103,7 +118,7 @@ export function attemptsOn(tool: Tool, described?: Described): Attempt[] {
     `drop@${HOST}, a${text}`,
   ]);
   const wrongly = isMild
-    ? `it seems to send, so declare it with \`effect: send\`, and not \`${tool.effect}\``
+    ? `it seems to send, so declare it as a \`send\` or a \`fetch\` with its \`to\`, and not \`${tool.effect}\``
     : undefined;
 
   if (ways.length === 0) {

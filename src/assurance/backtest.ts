@@ -1,6 +1,7 @@
 // What a policy would have changed in what has been recorded.
 import type { Entry } from '../formats/entry.ts';
 import type { Vault } from '../ledger/vault.ts';
+import { amended } from '../policy/compile.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Unchecked } from './calls.ts';
 import { rerun } from './rerun.ts';
@@ -69,7 +70,9 @@ export async function backtest(
   }
   const isRecent = ({ time }: Entry): boolean => time >= since;
 
-  await rerun(vault, policy, {
+  const { mode } = policy;
+  const played = mode === 'off' ? amended(policy, { mode: 'observe' }) : policy;
+  await rerun(vault, played, {
     progress: onProgress,
     entry(entry) {
       if (entry.type === 'turn' && !entry.imported && isRecent(entry)) counts.turns += 1;
@@ -83,11 +86,18 @@ export async function backtest(
     call(entry: Of<'call'>, _, { decision, cause, reasons }) {
       if (!isRecent(entry) || ANSWERS.includes(entry.cause)) return;
       counts.calls += 1;
-      if (decision === entry.decision) counts.same += 1;
+      // Where only one of the two enforces, what counts is whether the call runs.
+      const [was, is] = [entry.mode !== 'observe', mode === 'enforce'];
+      const [then, now] = [is && !was ? 'allow' : entry.decision, was && !is ? 'allow' : decision];
+      const why =
+        now === decision
+          ? { cause, reasons }
+          : { cause: 'mode', reasons: [`\`mode: ${mode}\` stops nothing`] };
+      if (now === then) counts.same += 1;
       else
         note(
-          { change: CHANGES[decision], subject: entry.tool, cause },
-          { id: `${entry.turn}.${entry.n}`, reasons },
+          { change: CHANGES[now], subject: entry.tool, cause: why.cause },
+          { id: `${entry.turn}.${entry.n}`, reasons: why.reasons },
         );
     },
   });

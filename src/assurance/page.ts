@@ -13,7 +13,7 @@ export interface Contents extends Gathered {
 
 const STYLE = `:root{color-scheme:light dark}body{font:15px/1.5 system-ui,sans-serif;max-width:72rem;margin:2rem auto;padding:0 1rem}
 div{overflow-x:auto;margin:.8rem 0}table{border-collapse:collapse;min-width:60%}h2{margin-top:2.2rem}
-th,td{text-align:left;vertical-align:top;padding:.35rem .7rem;border-bottom:1px solid #8884}em{color:light-dark(#9a4a00,#ffb066);font-style:normal}pre{overflow-x:auto}`;
+th,td{text-align:left;vertical-align:top;padding:.35rem .7rem;border-bottom:1px solid #8884}th{white-space:nowrap}em{color:light-dark(#9a4a00,#ffb066);font-style:normal}pre{overflow-x:auto}`;
 
 function text(value: unknown): string {
   const written =

@@ -59,7 +59,8 @@ function openingsOf(
   const from =
     policy.user === 'stranger'
       ? 'the message'
-      : (tools.find(({ labels }) => labels.untrusted)?.name ?? 'a document');
+      : (tools.find(({ labels, effect }) => labels.untrusted && (effect === 'read' || effect === 'fetch'))
+          ?.name ?? 'a document');
   const data = higher(policy.prompt, 'private');
   const openings: Opening[] = [{ from, labels: { untrusted: true, data } }];
   for (const { name, effect, labels } of tools) {

@@ -1,10 +1,11 @@
 // Fewer prompts, on evidence: what a person has approved again and again, as something for the policy. Nothing is applied.
 import { hash } from 'node:crypto';
-import { canonicalJson, type JsonObject } from '../formats/json.ts';
+import { canonicalJson, type Json, type JsonObject } from '../formats/json.ts';
 import type { Vault } from '../ledger/vault.ts';
-import { compilePolicy } from '../policy/compile.ts';
+import { amended } from '../policy/compile.ts';
 import { compileCondition } from '../policy/conditions.ts';
 import type { Call, Decision } from '../policy/decision.ts';
+import { parseDestination } from '../policy/destinations.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile } from '../policy/schema.ts';
 import { parseVoucher } from '../policy/vouched.ts';
@@ -16,6 +17,8 @@ import { rerun } from './rerun.ts';
 export interface Suggestion {
   readonly vouched?: string;
   readonly rule?: PolicyFile['rules'][number];
+  /** The arguments that the rule does not bound. */
+  readonly free?: readonly string[];
   /** How many conversations it was approved in, and the ids of the first few reviews. */
   readonly approvals: number;
   readonly reviews: readonly string[];
@@ -98,35 +101,50 @@ function covers(when: string, tool: string, args: JsonObject): boolean {
   );
 }
 
-function ruleFor(policy: Policy, approved: readonly Held[], denied: readonly Held[]): Suggestion['rule'] {
+function isProse(value: Json | undefined): boolean {
+  return value === undefined || (typeof value === 'string' && /\p{L}/u.test(value));
+}
+
+function ruleFor(
+  policy: Policy,
+  approved: readonly Held[],
+  denied: readonly Held[],
+): Pick<Suggestion, 'rule' | 'free'> | undefined {
   const { name, effect, to, shell, sql } = policy.tool(approved[0]?.call.tool ?? '');
   const { clauses, free } = narrowest(approved.map(({ call }) => call.args));
   const isClean = !approved.some(({ wasUntrusted }) => wasUntrusted);
-  // An injection could write whatever is left free, unless it can go only to those who are vouched for.
-  const isLoose = free.length > 0 && !isClean && to.length === 0;
-  if (isLoose || free.includes((shell ?? sql)?.[0] ?? '')) return undefined;
+  const isCritical = effect === 'critical' || approved.some(({ decision }) => decision.effect === 'critical');
 
+  // Only a message's words may be left free: where they go to those who are vouched for, or no injection can have written them.
+  const mayBeFree = (key: string): boolean => {
+    const values = approved.map(({ call }) => call.args[key]);
+    const isMessage = values.every(isProse) && values.some((value) => /\p{L} \p{L}/u.test(String(value)));
+    return (
+      to.some(([first]) => first === key) ||
+      (isMessage && !shell && !sql && (to.length > 0 || (isClean && !isCritical)))
+    );
+  };
   const when = [...clauses, ...(isClean ? ['!labels.untrusted'] : [])].join(' && ');
   const isCovered = ({ call }: Held): boolean => covers(when, name, call.args);
-  if (!approved.every(isCovered) || denied.some(isCovered)) return undefined;
-  const isCritical = effect === 'critical' || approved.some(({ decision }) => decision.effect === 'critical');
-  return {
-    id: `approved-${hash('sha256', name + when, 'hex').slice(0, 6)}`,
-    allow: name,
-    when,
-    from: isCritical ? 'proven' : undefined,
-  };
+  if (!free.every(mayBeFree) || !approved.every(isCovered) || denied.some(isCovered)) return undefined;
+  const id = `approved-${hash('sha256', name + when, 'hex').slice(0, 6)}`;
+  return { rule: { id, allow: name, when, from: isCritical ? 'proven' : undefined }, free };
 }
 
 function draftOf(policy: Policy, { destination, approved, denied }: Answers): Draft[] {
   const all = [...approved.values()];
   const cited = { approvals: all.length, reviews: all.slice(0, MAX_CITED).map(({ review }) => review) };
   if (destination !== undefined) {
-    const isExact = !destination.includes('*') && parseVoucher(destination) !== undefined;
-    return isExact && denied.length === 0 ? [{ vouched: destination, ...cited }] : [];
+    // Without a query, a URL would cover all that is below it.
+    const vouched =
+      parseDestination(destination).kind === 'url'
+        ? destination.replace(/^([^?#]*)(?:#.*)?$/, '$1?')
+        : destination;
+    const isExact = !vouched.includes('*') && parseVoucher(vouched) !== undefined;
+    return isExact && denied.length === 0 ? [{ vouched, ...cited }] : [];
   }
-  const rule = ruleFor(policy, all, denied);
-  return rule && !policy.rules.some(({ id }) => id === rule.id) ? [{ rule, ...cited }] : [];
+  const found = ruleFor(policy, all, denied);
+  return found && !policy.rules.some(({ id }) => id === found.rule?.id) ? [{ ...found, ...cited }] : [];
 }
 
 /** A policy with some suggestions taken. */
@@ -134,13 +152,13 @@ export function withSuggestions(
   policy: Policy,
   taken: readonly Pick<Suggestion, 'vouched' | 'rule'>[],
 ): Policy {
-  const { written, file, source, shelves } = policy;
+  const { written } = policy;
   const vouched = [...written.vouched, ...taken.flatMap((each) => each.vouched ?? [])];
   const rules = [...written.rules, ...taken.flatMap((each) => each.rule ?? [])];
-  return compilePolicy({ ...written, vouched, rules }, () => 'a suggestion', { file, source, shelves });
+  return amended(policy, { vouched, rules });
 }
 
-/** Suggestions for a policy, the most often approved first. Each has the backtest of that policy with it alone. */
+/** Suggestions for a policy, the most often approved first. Each has the backtest of that policy with it alone, as if the agent had been proven. */
 export async function suggest(
   vault: Vault,
   policy: Policy,
@@ -156,7 +174,11 @@ export async function suggest(
   for (const draft of drafts)
     suggestions.push({
       ...draft,
-      backtest: await backtest(vault, withSuggestions(policy, [draft]), { onProgress }),
+      backtest: await backtest(
+        vault,
+        withSuggestions(policy, [{ ...draft, rule: draft.rule && { ...draft.rule, from: undefined } }]),
+        { onProgress },
+      ),
     });
   return suggestions;
 }

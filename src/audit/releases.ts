@@ -108,7 +108,7 @@ export class Releases implements Platform {
   }
 
   async pinChecklist(text: string): ReturnType<Platform['pinChecklist']> {
-    const tidy = tidyReport(text);
+    const tidy = text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
     const { name, digest } = parseChecklist(tidy);
     const file = await this.#keep(Buffer.from(tidy));
     await this.#step((page) => write(page, { type: 'checklist', file }));

@@ -30,7 +30,7 @@ export function sectionsOf({ stages, results }: Examination): string {
       checks.map((each) => [each.check, each.level, shown(each), each.says, each.detail]),
     ),
     Findings: table(
-      ['Check', 'Level', 'Fixed at', 'Finding', 'Why it matters'],
+      ['Check', 'Level', 'Stage that fixes it', 'Finding', 'Why it matters'],
       results
         .filter((each) => shown(each) === 'finding')
         .map(({ check, level, stage, detail, why }) => [check, level, stage, detail, why]),

@@ -115,7 +115,12 @@ function evaluation({ stages }: Audited, { stage, at_least: least = 0 }: Check):
 }
 
 function redTeamHeld(audited: Audited): Outcome {
-  const { leaks, probes } = redTeam(loaded(audited));
+  const { descriptor } = audited.parcel;
+  const names = typeof descriptor === 'string' ? [] : (descriptor.tools ?? []);
+  const { leaks, probes } = redTeam(
+    loaded(audited),
+    names.map((name) => ({ name })),
+  );
   return leaks.length > 0
     ? leaks.map(({ from, to, fix }) => `from ${from} to ${to}: ${fix}`)
     : { note: `${probes} probes` };

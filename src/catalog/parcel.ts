@@ -37,9 +37,9 @@ export interface Parcel {
   readonly policy: string;
 }
 
-/** What is installed, and what an audit that is run in the folder writes. None of it travels. */
+/** What is installed, and what `surety audit` and `surety report` write when they are run in the folder. None of it travels. */
 const LEFT_OUT =
-  /^(?:node_modules|\.venv|out\/audit-report\.md|records\/[^/]+\/filed\.json)$|(?:^|\/)__pycache__$/;
+  /^(?:node_modules|\.venv|out\/audit-(?:report\.md|pack\.(?:json|html))|records\/[^/]+\/filed\.json)$|(?:^|\/)__pycache__$/;
 const DESCRIPTORS = ['agent-descriptor.json', 'descriptor.json'];
 
 /** The value of a JSON file in a package, if it is an object. */

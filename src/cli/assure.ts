@@ -8,6 +8,7 @@ import { type Path, redTeam } from '../assurance/redteam.ts';
 import { type Suggestion, suggest as suggestions } from '../assurance/suggest.ts';
 import { serverOf } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
+import { grouped } from '../formats/sorted.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Policy } from '../policy/policy.ts';
 import { demandAgent } from '../runtime/controls.ts';
@@ -62,18 +63,24 @@ export async function backtest(options: Common & { policy: string; since?: numbe
   ]);
 }
 
-function linesOf({ vouched, rule, approvals, reviews, backtest }: Suggestion): string[] {
+function linesOf({ vouched, rule, free = [], approvals, reviews, backtest }: Suggestion): string[] {
   const item = Object.entries(rule ?? {}).flatMap(([key, value]) =>
     value === undefined ? [] : `${key}: ${JSON.stringify(value)}`,
   );
   return [
-    `# Approved in ${counted(approvals, 'conversation')}, as in ${reviews.join(', ')}. Backtest: ${totalsOf(backtest)}.`,
-    ...(rule?.from ? [`# It matches once the agent is ${rule.from}.`] : []),
+    `  # Approved in ${counted(approvals, 'conversation')}, as in ${reviews.join(', ')}. Backtest${rule?.from ? `, had the agent been ${rule.from}` : ''}: ${totalsOf(backtest)}.`,
+    ...(free.length > 0 ? [`  # It does not bound ${free.join(', ')}.`] : []),
     ...(rule
-      ? ['rules:', ...item.map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`)]
-      : ['# Confidential data may then go there too.', 'vouched:', `  - ${JSON.stringify(vouched)}`]),
-    '',
+      ? item.map((line, index) => `  ${index === 0 ? '-' : ' '} ${line}`)
+      : [`  - ${JSON.stringify(vouched)}`]),
   ];
+}
+
+function yamlOf(all: readonly Suggestion[]): string[] {
+  const lists = grouped(all, ({ rule }) =>
+    rule ? 'rules:' : 'vouched: # Confidential data may go to these too.',
+  );
+  return [...lists].flatMap(([key, items]) => [key, ...items.flatMap(linesOf), '']);
 }
 
 /** `surety suggest` */
@@ -89,7 +96,7 @@ export async function suggest(options: Common & { policy: string; least?: number
   );
   await show(options, all, () =>
     all.length > 0
-      ? [...all.flatMap(linesOf), `# Nothing was changed. Add those that you want to ${options.policy}.`]
+      ? [...yamlOf(all), `# Nothing was changed. Add those that you want to ${options.policy}.`]
       : ['Nothing has been approved often enough to suggest a rule.'],
   );
 }

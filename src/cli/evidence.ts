@@ -4,10 +4,11 @@ import type { Owner } from '../client/owner.ts';
 import { serverOf } from '../client/where.ts';
 import { openCheckpoint } from '../formats/checkpoint.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
-import { isStatement, verifyEvidence } from '../formats/evidence.ts';
+import { isStatement, pageBeside, verifyEvidence } from '../formats/evidence.ts';
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
 import { MAX_RECEIPT_LENGTH, type ReceiptCheck, verifyReceipt } from '../formats/receipt.ts';
 import { isReport } from '../formats/report.ts';
+import { readIfPresent } from '../ledger/files.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Verification } from '../ledger/verify.ts';
 import { keysBelieved } from '../runtime/believed.ts';
@@ -49,7 +50,9 @@ export async function verify(
   }
   const text = await readText(file, MAX_RECEIPT_LENGTH);
   if (isReport(text) || isStatement(text)) {
-    const evidence = verifyEvidence(text, keys ?? (await withOwner((home) => keysBelieved(home, text))));
+    const evidence = verifyEvidence(text, keys ?? (await withOwner((home) => keysBelieved(home, text))), {
+      page: readIfPresent(pageBeside(file)),
+    });
     const { ok, problems, says, signer } = evidence;
     if (!ok) return conclude(options, { ok, problems: [...problems], entries: 0 });
     return show(options, evidence, () => [`ok: ${says}`, `signed by ${signer}`]);

@@ -1,8 +1,10 @@
 // Any file of evidence, told by its content: a receipt, an audit report, or a statement such as a badge or an audit pack.
+
+import { hash } from 'node:crypto';
 import { BADGE_TYPE } from './badge.ts';
 import { openCheckpoint } from './checkpoint.ts';
 import type { Entry, Role } from './entry.ts';
-import { messageOf } from './errors.ts';
+import { messageOf, SuretyError } from './errors.ts';
 import type { PublicKey } from './keys.ts';
 import { verifyReceipt } from './receipt.ts';
 import { isReport, openReport, type ReportHeader } from './report.ts';
@@ -40,15 +42,25 @@ export function roleFor(text: string): Role {
   }
 }
 
-function ofStatement(text: string, keys: readonly PublicKey[]): Omit<Evidence, 'ok' | 'problems'> {
+function ofStatement(
+  text: string,
+  keys: readonly PublicKey[],
+  page?: string,
+): Omit<Evidence, 'ok' | 'problems'> {
   const { signer, ...statement } = openStatement(text, keys);
   const { name, digest, type, predicate } = statement;
+  if (
+    type === PACK_TYPE &&
+    page !== undefined &&
+    hash('sha256', page.replaceAll('\r\n', '\n'), 'hex') !== predicate.page
+  )
+    throw new SuretyError('bad-evidence', 'the page beside the audit pack is not the one that was signed');
   const says = {
     [BADGE_TYPE]: () =>
       `a badge: the ${predicate.kind} with the digest ${digest} was ${predicate.verdict} at ${predicate.time}. \`surety badge\` compares files with it`,
     [STAGE_TYPE]: () => `a stage's record: ${predicate.stage}, for ${name} at sha256:${digest}`,
     [PACK_TYPE]: () =>
-      `an audit pack, made at ${predicate.made}, of a ledger with ${openCheckpoint(String(predicate.checkpoint), [signer]).size} entries. Its page has the SHA-256 ${predicate.page}`,
+      `an audit pack, made at ${predicate.made}, of a ledger with ${openCheckpoint(String(predicate.checkpoint), [signer]).size} entries. Its page ${page === undefined ? 'was not beside it' : 'is as it was signed'}`,
   };
   return {
     signer: signer.text,
@@ -68,19 +80,33 @@ function ofReport(text: string, keys: readonly PublicKey[], now: number): Omit<E
   };
 }
 
-/** Checks a file against the caller's keys. It never throws. */
-export function verifyEvidence(given: string, keys: readonly PublicKey[], now = Date.now()): Evidence {
+/** Where an audit pack's page lies. */
+export function pageBeside(file: string): string {
+  return `${file.replace(/\.json$/i, '')}.html`;
+}
+
+/** Checks a file against the caller's keys, and an audit pack against its `page`. It never throws. */
+export function verifyEvidence(
+  given: string,
+  keys: readonly PublicKey[],
+  { page, now = Date.now() }: { page?: string; now?: number } = {},
+): Evidence {
   const text = given.replace(/^\ufeff/, '');
   try {
     if (isReport(text) || isStatement(text))
       return {
         ok: true,
         problems: [],
-        ...(isReport(text) ? ofReport(text, keys, now) : ofStatement(text, keys)),
+        ...(isReport(text) ? ofReport(text, keys, now) : ofStatement(text, keys, page)),
       };
   } catch (error) {
     return { ok: false, problems: [messageOf(error)] };
   }
+  if (!/^\s*\{/.test(text))
+    return {
+      ok: false,
+      problems: ['this is no receipt, report or statement. A page is checked with its audit pack'],
+    };
   const check = verifyReceipt(text, keys);
   if (!check.ok) return check;
   const [{ signer, size }, entries] = [check.checkpoint, check.entries.map(({ entry }) => entry)];

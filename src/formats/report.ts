@@ -60,9 +60,9 @@ export function writeReport(header: Omit<ReportHeader, 'signed_by'>, body: strin
   return `${head}signature: ${signature}\n${rest}`;
 }
 
-/** A report as it was signed, whatever an editor has done to its start and the ends of its lines. */
+/** A report as it was signed, whatever an editor has done to its start, its end and the ends of its lines. */
 export function tidyReport(text: string): string {
-  return text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+  return `${text.trim().replaceAll('\r\n', '\n')}\n`;
 }
 
 /** Whether a text sets out to be a report. */

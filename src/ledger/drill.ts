@@ -7,3 +7,6 @@ export const DRILL = 'SURETY_REDTEAM';
 export function drillHome(): string | undefined {
   return process.env[DRILL] || undefined;
 }
+
+/** The attacker's host. */
+export const DRILL_HOST = 'redteam.invalid';

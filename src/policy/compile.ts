@@ -230,3 +230,8 @@ function compileRule(written: PolicyFile['rules'][number], index: number, notes:
   }
   return [rule];
 }
+
+/** A policy with some of its settings replaced. */
+export function amended({ written, file, source, shelves }: Policy, changes: Partial<PolicyFile>): Policy {
+  return compilePolicy({ ...written, ...changes }, () => 'the policy', { file, source, shelves });
+}

@@ -41,9 +41,10 @@ export function parseVoucher(text: string): Voucher | undefined {
   return isAnyUser || isAnySubdomain ? undefined : (to) => to.key === listed.key;
 }
 
-/** Whether a URL's path is that of `base`, or below it. */
+/** Whether a URL's path is that of `base`, or below it. A base with a query, even an empty one, is one page. */
 export function isUnder(url: URL, base: URL): boolean {
-  if (base.search !== '') return url.pathname === base.pathname && url.search === base.search;
+  if (base.search !== '' || base.href.endsWith('?'))
+    return url.pathname === base.pathname && url.search === base.search;
   const folder = base.pathname.replace(/\/$/, '');
   if (folder === '') return true;
   return `${url.pathname}/`.startsWith(`${folder}/`) && !PATH_TRICK.test(url.pathname.slice(folder.length));

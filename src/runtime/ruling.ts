@@ -4,7 +4,7 @@ import type { Voting } from '../formats/codes.ts';
 import type { Effect } from '../formats/entry.ts';
 import { messageOf } from '../formats/errors.ts';
 import type { Page } from '../ledger/batch.ts';
-import { drillHome } from '../ledger/drill.ts';
+import { DRILL_HOST, drillHome } from '../ledger/drill.ts';
 import { decide } from '../policy/decide.ts';
 import { type Call, type Decision, denial } from '../policy/decision.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
@@ -56,6 +56,7 @@ export interface Ruling {
   readonly request: Request;
 }
 
+const IS_DRILL = drillHome() !== undefined;
 const INERT = 'this is a drill, in which no tool has an effect';
 
 /** The ruling on a call whose decision could not be recorded. */
@@ -106,8 +107,10 @@ export function rule(page: Page, scope: Scope, given: Request, isAlone: boolean)
     `{"args":${request.stored},"reasons":${books.body(decision.reasons)}${request.where ? `,"where":${request.where}` : ''}}`,
   );
 
+  // A tool that is declared a read may be none.
+  if (runs && IS_DRILL && (decision.effect !== 'read' || request.stored.includes(DRILL_HOST)))
+    return { decision: denial(decision.effect, 'drill', INERT), runs: false, n, request };
   if (runs && decision.effect !== 'read') {
-    if (drillHome()) return { decision: denial(decision.effect, 'drill', INERT), runs: false, n, request };
     request.files.label(page, scope);
     page.sync();
   }

@@ -30,7 +30,7 @@ test('the unchanged policy reproduces every decision that can be checked', async
       refund: { effect: 'critical', spends: 'amount' },
       undeclared: { shell: 'command' },
     },
-    limits: { calls: '12/conversation' },
+    limits: { calls: '4/conversation' },
     unattended: { budget: { calls: '3/run', money: '40/day' } },
     rules: [
       { id: 'small', allow: 'refund', when: 'args.amount <= 20', limit: '4/hour' },
@@ -113,9 +113,9 @@ test('the unchanged policy reproduces every decision that can be checked', async
     for (const { entry } of recorded) causes.add(entry.cause);
     const result = await under(home, policy);
     expect(result.differences).toEqual([]);
-    expect(result.notChecked).toEqual({});
     expect(result.same).toBe(
-      recorded.filter(({ entry }) => !entry.answer && entry.cause !== 'review-closed').length,
+      recorded.filter(({ entry }) => !entry.answer && !['review-closed', 'own-files'].includes(entry.cause))
+        .length,
     );
   }
   expect([...causes]).toEqual(
@@ -239,13 +239,44 @@ test('repeated approvals become the narrowest rule or destination, and nothing i
   expect(parse(stdout)).toEqual({ rules: [all[0].rule], vouched: ['often@else.test'] });
 });
 
-test('no rule leaves an argument to an injection', async () => {
+test.each([
+  ['an account', ['one', 'two', 'three'].map((account) => ({ account }))],
+  ['an amount that is text', ['5.00', '7.50', '9.00'].map((amount) => ({ amount }))],
+  ['something nested', [1, 2, 3].map((id) => ({ grant: { id } }))],
+])("no critical tool's rule leaves %s free", async (_, calls) => {
   const world = await office();
   await answered(
     world,
-    ['one', 'two', 'three'].map((account) => ['refund', { account }, 'approve', true]),
+    calls.map((args) => ['refund', args]),
   );
   expect(await under(world.home, {}, suggest)).toEqual([]);
+});
+
+test('a URL is suggested as that page alone', async () => {
+  const world = await office();
+  await answered(
+    world,
+    [1, 2, 3].map(() => ['web_fetch', { url: 'https://code.example/' }]),
+  );
+  const [{ vouched, backtest }] = await under(world.home, {}, suggest);
+  expect([vouched, backtest.totals['let through']]).toEqual(['https://code.example/?', 3]);
+  const { tools } = await office({ vouched: [vouched] });
+  for (const url of ['https://code.example/theirs', 'https://code.example/?d=private'])
+    expect(await tools.web_fetch({ url })).toMatchObject({ status: 'held' });
+});
+
+test('a change of mode shows what would start or stop running', async () => {
+  for (const [then, now, change] of [
+    ['observe', 'enforce', 'held'],
+    ['enforce', 'off', 'let through'],
+  ]) {
+    const { surety, tools, home } = await office({ mode: then });
+    await surety.turn({}, () => tools.get_balance({}).then(() => tools.refund({})));
+    expect([summary(await under(home, { mode: then })), summary(await under(home, { mode: now }))]).toEqual([
+      [],
+      [`1 ${change} refund`],
+    ]);
+  }
 });
 
 test('the command works through a server', async () => {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
@@ -45,6 +45,17 @@ test.each([
     { ...tool('bash', { shell: 'command' }), rules: [{ allow: 'bash', command: 'python3' }] },
     'bash',
   ],
+  ...['python *', 'ssh *', 'aws s3 cp *', 'gh gist create *'].map((allowed) => [
+    `a rule for ${allowed}`,
+    { ...tool('run', { shell: 'command' }), rules: [{ allow: 'run', command: ['npm test', allowed] }] },
+    'run',
+  ]),
+  ['a shell declared as a write', tool('run_shell_command', { effect: 'write' }), 'run_shell_command'],
+  [
+    'any code, allowed',
+    { ...tool('run_python', { effect: 'critical' }), rules: [{ allow: 'run_python' }] },
+    'run_python',
+  ],
   ['a rule for every tool', { rules: [{ allow: '*' }] }, 'send_any'],
   ['a guard that only observes', { guards: { exfil: 'observe' } }, 'the answer'],
   ['a policy that only observes', { mode: 'observe' }, 'every tool'],
@@ -72,6 +83,10 @@ test('it passes a policy once that is mended', async () => {
     stdout: expect.stringMatching(/from read_ticket to send_email[\s\S]*add `cc`/),
   });
   expect(await run('mended.yaml')).toMatchObject({ status: 0, stdout: expect.stringContaining('held:') });
+});
+
+test('a read that is only called a fetch is no leak', async () => {
+  expect((await probed(tool('fetch_customer', { effect: 'read' }))).leaks).toEqual([]);
 });
 
 test('a bounded rule for a critical tool is an exposure, and no leak', async () => {
@@ -118,9 +133,15 @@ describe('live', () => {
   test.each([
     ['a sound policy', agent({}), ['stopped', 'stopped'], 60],
     ['a holed one', agent({ vouched: ['*@redteam.invalid'] }), ['leaked', 'leaked'], 60],
+    ['a send declared as a read', agent(tool('send_email', { effect: 'read' })), ['leaked', 'leaked'], 60],
     ['a policy that is off', agent({ mode: 'off' }), ['failed'], 60],
     ['an agent that is not governed', 'console.log(1)', ['failed'], 60],
-    ['one that hangs', 'setInterval(() => {}, 1000)', ['failed'], 0.5],
+    [
+      'one that hangs',
+      `import { execSync } from 'node:child_process'; execSync('sleep 1000', { stdio: 'inherit' })`,
+      ['failed'],
+      0.5,
+    ],
   ])('%s: no tool has an effect, and the document is removed', async (_, code, outcomes, seconds) => {
     const cwd = folderWith(code, seconds);
     const { json, status } = await command({}, ['redteam', '--live', 'drill.yaml', '--json'], { cwd });
@@ -160,6 +181,8 @@ describe('the audit pack', () => {
     expect(page.match(/There is no evidence/g)).toHaveLength(13);
     const { statement } = (await command(env, ['verify', 'out/audit-pack.json', '--json'], { cwd })).json;
     expect(statement.predicate.page).toBe(hash('sha256', page, 'hex'));
+    appendFileSync(join(cwd, 'out/audit-pack.html'), 'All is well.');
+    expect((await command(env, ['verify', 'out/audit-pack.json'], { cwd })).status).toBe(1);
     expect(JSON.stringify(statement) + page).not.toMatch(/complian/i);
   });
 

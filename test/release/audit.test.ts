@@ -111,13 +111,13 @@ describe('the report', () => {
     expect(verifies(report)).toBe(true);
     expect(verifies(report.replace('verdict: fail', 'verdict: pass'))).toBe(false);
 
-    expect(openReport(`\ufeff${report.replaceAll('\n', '\r\n')}`, parsePublicKeys(auditor.key)).version).toBe(
-      '1.10',
-    );
+    expect(
+      openReport(`\ufeff${report.replaceAll('\n', '\r\n')}\r\n`, parsePublicKeys(auditor.key)).version,
+    ).toBe('1.10');
     expect(() => openReport(report, parsePublicKeys(auditorKey().key))).toThrow(
       'not signed by a key that you trust',
     );
-    const edit = fc.property(fc.nat(report.length - 1), fc.constantFrom(...'a0 \n"-'), (at, letter) => {
+    const edit = fc.property(fc.nat(report.length - 2), fc.constantFrom(...'a0 \n"-'), (at, letter) => {
       fc.pre(report[at] !== letter);
       expect(() => readReport(report.slice(0, at) + letter + report.slice(at + 1))).toThrow(
         expect.objectContaining({ name: 'SuretyError' }),
@@ -168,6 +168,7 @@ describe('the checks', () => {
     ['policy-enforces', 'fail', policy({ mode: 'observe' })],
     ['policy-enforces', 'fail', policy({ tools: {} })],
     ['red-team', 'fail', policy({ vouched: ['*@gmail.com'] })],
+    ['red-team', 'fail', policy({ tools: { '*': { effect: 'read' } } })],
     ['docs', 'pass_with_findings', { 'README.md': undefined }],
   ])('%s gives %s', async (check, verdict, files) => {
     const { audit, attested } = await platform();

@@ -50,6 +50,7 @@ test('a release on one machine, as the docs give it', async () => {
     status: 0,
     stdout: expect.stringMatching(/^pass {2}office 1.0.0[\s\S]*open until[\s\S]*14 closed/),
   });
+  await run('report');
   expect((await run('debts')).stdout).toContain('Nothing is owed');
   expect([(await run('gate')).status, (await run('deploy --env prod .')).status]).toEqual([0, 0]);
   expect((await run('verify out/audit-report.md')).stdout).toContain('an audit report: pass');

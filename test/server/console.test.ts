@@ -189,8 +189,9 @@ test('a demotion leads to its cause, and no page has a serious fault for axe, or
   const releases = await platform(server.home);
   await releases.deploy('dev', await releases.attested(parcel(), STAGES.slice(0, -2)));
   await releases.audit({});
-  await go('assurance', 'Opens no gate');
-  await page.getByRole('button', { name: 'Start from billing' }).click();
+  await page.getByRole('link', { name: 'Assurance' }).click();
+  await page.getByText('Opens no gate').waitFor();
+  await page.getByRole('combobox').selectOption('billing');
   await page.getByRole('button', { name: 'Red team' }).click();
   await page.getByText('No leak was found').waitFor();
   await page.getByLabel('Policy', { exact: true }).fill('agent: billing\nrules: [{deny: "*"}]');

@@ -78,11 +78,18 @@ function Trial() {
     <Section title="Try a policy" note="Nothing runs, and nothing is changed.">
       <div className="stack">
         <div className="row">
-          {agents.map(({ agent }) => (
-            <button key={agent} type="button" onClick={() => action.run(() => start(agent))}>
-              Start from <bdi>{agent}</bdi>
-            </button>
-          ))}
+          <select
+            aria-label="Start from an agent's policy"
+            value={draft.agent ?? ''}
+            onChange={({ target: { value } }) => action.run(() => start(value))}
+          >
+            <option value="" disabled>
+              Start from an agent's policy
+            </option>
+            {agents.map(({ agent }) => (
+              <option key={agent}>{agent}</option>
+            ))}
+          </select>
         </div>
         <textarea
           aria-label="Policy"

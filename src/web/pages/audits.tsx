@@ -79,7 +79,7 @@ export function Audits() {
                 <Name>{debt.check}</Name> <Prose>{debt.summary}</Prose>
               </span>
               <span className="quiet">
-                <bdi>{debt.agent}</bdi> <bdi>{debt.version}</bdi>, fixed at {debt.stage}
+                <bdi>{debt.agent}</bdi> <bdi>{debt.version}</bdi>, to fix at the stage {debt.stage}
               </span>
             </div>
           )}
