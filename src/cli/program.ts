@@ -118,6 +118,10 @@ command('why [id]', 'explain a decision, by the id of its call or review; the de
   run(history, 'why'),
 );
 
+command('postmortem <id>', 'show an incident as a masked timeline').action(
+  run(() => import('./postmortem.ts'), 'postmortem'),
+);
+
 command('receipt [id]', "write a turn's receipt; the default is the turn of the latest call")
   .option('-o, --out <file>', 'write to a file')
   .option('--no-bodies', 'leave out prompts, arguments and results')

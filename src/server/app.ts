@@ -20,6 +20,7 @@ import { AGENT_ROUTES } from './routes/agents.ts';
 import { ARTEFACT_ROUTES } from './routes/artefacts.ts';
 import { ASSURANCE_ROUTES } from './routes/assurance.ts';
 import { CHECK_ROUTES } from './routes/checks.ts';
+import { GROWTH_ROUTES } from './routes/growth.ts';
 import { INTAKE_ROUTES } from './routes/intake.ts';
 import { LEDGER_ROUTES } from './routes/ledger.ts';
 import { RELEASE_ROUTES } from './routes/releases.ts';
@@ -33,7 +34,7 @@ type Exchange = Context<{ Bindings: HttpBindings }>;
 export const ROUTES: readonly Route[] = [
   ...[TURN_ROUTES, WAITING_ROUTES, INTAKE_ROUTES, REVIEW_ROUTES, AGENT_ROUTES],
   ...[LEDGER_ROUTES, ARTEFACT_ROUTES, CHECK_ROUTES, ACCESS_ROUTES, ACT_ROUTES],
-  ...[RELEASE_ROUTES, ASSURANCE_ROUTES],
+  ...[RELEASE_ROUTES, ASSURANCE_ROUTES, GROWTH_ROUTES],
 ].flat();
 
 const STATUS: Readonly<Record<ErrorCode, number>> = {

@@ -9,14 +9,15 @@ import { Artefact, Artefacts } from './pages/artefacts.tsx';
 import { Assurance } from './pages/assurance.tsx';
 import { Conversations } from './pages/conversations.tsx';
 import { Inbox, isOfReviews } from './pages/inbox.tsx';
+import { Postmortem, Postmortems } from './pages/postmortems.tsx';
 import { SignIn } from './pages/sign-in.tsx';
 import { Turn } from './pages/turn.tsx';
 import { Verify } from './pages/verify.tsx';
 import './style.css';
 
-/** By the first part of their address. `icon` is a path on a grid of 24. */
+/** By the first part of their address. `icon` is a path on a grid of 24, and a page with none is not in the menu. */
 const PAGES: Readonly<
-  Record<string, { title: string; icon: string; page: (id?: string, more?: string) => ReactNode }>
+  Record<string, { title: string; icon?: string; page: (id?: string, more?: string) => ReactNode }>
 > = {
   agents: {
     title: 'Agents',
@@ -28,6 +29,10 @@ const PAGES: Readonly<
     title: 'Conversations',
     icon: 'M4 5h16v11H10l-5 4v-4H4z',
     page: (id, more) => (id === 'search' || !id ? <Conversations words={more} /> : <Turn id={id} />),
+  },
+  postmortems: {
+    title: 'Postmortems',
+    page: (id, more) => (id === 'search' || !id ? <Postmortems words={more} /> : <Postmortem id={id} />),
   },
   artefacts: {
     title: 'Artefacts',
@@ -93,15 +98,17 @@ function Console({ parts: [first = '', id, more] }: { parts: string[] }) {
             Surety
           </a>
           <nav aria-label="Pages">
-            {Object.entries(PAGES).map(([key, { title, icon }]) => (
-              <a key={key} href={`#/${key}`} aria-current={key === chosen ? 'page' : undefined}>
-                <svg viewBox="0 0 24 24" aria-hidden="true">
-                  <path d={icon} />
-                </svg>
-                {title}
-                {key === 'inbox' && Boolean(waiting) && <span className="count">{waiting}</span>}
-              </a>
-            ))}
+            {Object.entries(PAGES)
+              .filter(([, { icon }]) => icon)
+              .map(([key, { title, icon }]) => (
+                <a key={key} href={`#/${key}`} aria-current={key === chosen ? 'page' : undefined}>
+                  <svg viewBox="0 0 24 24" aria-hidden="true">
+                    <path d={icon} />
+                  </svg>
+                  {title}
+                  {key === 'inbox' && Boolean(waiting) && <span className="count">{waiting}</span>}
+                </a>
+              ))}
           </nav>
           <div className="foot">
             <span className={`dot ${isLive ? 'good' : 'warn'}`} role="status">

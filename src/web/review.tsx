@@ -121,6 +121,7 @@ export function ReviewCard({ review }: { review: Review }) {
   return (
     <article className="card stack">
       <Substance {...review} />
+      {review.kind === 'incident' && review.turn && <a href={linkTo('postmortems', review.id)}>Postmortem</a>}
       {useMay() && review.status === 'pending' && (
         <div className="row">
           {choicesFor(review).map(([label, verb, body], index) => (

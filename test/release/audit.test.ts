@@ -10,9 +10,11 @@ import { readParcel } from '../../src/catalog/parcel.ts';
 import { nkeySigner, parsePublicKeys, signerOf } from '../../src/formats/keys.ts';
 import { seedOf } from '../../src/formats/nkeys.ts';
 import { openReport, readReport } from '../../src/formats/report.ts';
+import { usePostgres } from '../services.ts';
 import { OFFICE, scratch } from '../world.ts';
 import { auditorKey, parcel, platform, STAGES, write } from './release.ts';
 
+const postgres = usePostgres();
 const DAY = 86_400_000;
 const resultOf = ({ results }, check) => results.find((each) => each.check === check);
 const withCheck = (line) =>
@@ -248,14 +250,18 @@ describe('the checks', () => {
 });
 
 describe('debts', () => {
-  test('each is filed once, even by two audits at a time', async () => {
-    const first = await platform();
-    const [second, folder] = [await platform(first.home), parcel()];
-    await Promise.all([first.audit(folder), second.audit(folder), first.audit(folder)]);
-    expect((await first.releases.debts()).map(({ n }) => n)).toEqual(
-      Array.from({ length: 15 }, (_, index) => index + 1),
-    );
-  });
+  test.for(['SQLite', 'PostgreSQL'])(
+    'each is filed once, even by two audits at a time, on %s',
+    async (store, context) => {
+      const database = store === 'SQLite' ? undefined : await (await postgres(context)).database();
+      const first = await platform(undefined, database);
+      const [second, folder] = [await platform(first.home, database), parcel()];
+      await Promise.all([first.audit(folder), second.audit(folder), first.audit(folder)]);
+      expect((await first.releases.debts()).map(({ n }) => n)).toEqual(
+        Array.from({ length: 15 }, (_, index) => index + 1),
+      );
+    },
+  );
 
   test('when dev serves a new package, older ones are resolved, or dropped as superseded', async () => {
     const { audit, attested, deploy, releases } = await platform();

@@ -42,9 +42,9 @@ export function auditorKey() {
   return { seed, key: pair.getPublicKey(), signer: nkeySigner(seed) };
 }
 
-export async function platform(home = join(scratch(), 'home')) {
+export async function platform(home = join(scratch(), 'home'), database = undefined) {
   const clock = { ahead: 0 };
-  const ledger = await Ledger.open({ home, sources: { now: () => Date.now() + clock.ahead } });
+  const ledger = await Ledger.open({ home, database, sources: { now: () => Date.now() + clock.ahead } });
   onTestFinished(() => ledger.close());
   const [owner, releases, auditor] = [new Home(ledger), new Releases(ledger), auditorKey()];
   await owner.pin(parsePublicKeys(auditor.key), ['auditor']);

@@ -200,7 +200,10 @@ test('a demotion leads to its cause, and no page has a serious fault for axe, or
 
   const [{ turn }] = (await server.as('admin')('GET /v1/turns?q=fourth')).json.items;
   const { items } = (await server.as('admin')('GET /v1/artefacts')).json;
+  const [incident] = (await server.as('admin')('GET /v1/postmortems?q=injection')).json.items;
   const pages = {
+    postmortems: ['postmortems/search/injection', 'Calls with an effect'],
+    postmortem: [`postmortems/${incident.id}`, 'came in'],
     agents: ['agents', 'passed'],
     agent: ['agents/billing', 'Refund invoice'],
     inbox: ['inbox', 'Confirm'],

@@ -3,6 +3,7 @@ import type { Happening } from '../api.ts';
 import { linkTo } from '../hooks.ts';
 import { Pages } from '../paging.tsx';
 import { Chip, Empty, Page, When } from '../parts.tsx';
+import { Search } from '../search.tsx';
 
 /** A list of turns, the latest first. */
 export function Turns({ agent, words, limit }: { agent?: string; words?: string; limit: number }) {
@@ -44,26 +45,9 @@ export function Turns({ agent, words, limit }: { agent?: string; words?: string;
 }
 
 export function Conversations({ words }: { words?: string }) {
-  function search(form: FormData): void {
-    location.hash = linkTo('conversations', 'search', String(form.get('words')).trim());
-  }
   return (
-    <Page title="Conversations">
-      <search>
-        <form action={search} className="row whole">
-          <input
-            key={words}
-            className="grow"
-            name="words"
-            type="search"
-            defaultValue={words}
-            maxLength={400}
-            aria-label="Search"
-            placeholder="Words, or an id"
-          />
-          <button type="submit">Search</button>
-        </form>
-      </search>
+    <Page title="Conversations" actions={<a href={linkTo('postmortems')}>Postmortems</a>}>
+      <Search page="conversations" words={words} />
       <Turns words={words} limit={25} />
     </Page>
   );
