@@ -51,6 +51,8 @@ export interface Gathered {
 }
 
 const MAX_LISTED = 200;
+/** A person's other signals come with an answer, which is listed itself. */
+const FEEDBACK = ['bad', 'harm', 'breach'];
 
 function add(series: Series, { time, agent, turn }: Entry, position: number, row: Row): void {
   series.count += 1;
@@ -70,8 +72,6 @@ function decisionIn(entry: Entry): Row | undefined {
     return { what: `reported ${entry.signal}` };
   return undefined;
 }
-
-const FEEDBACK = ['bad', 'harm', 'breach'];
 
 async function tallied({ vault }: Ledger, size: number) {
   const [agents, scored] = [new Map<string, Activity>(), new Map<string, number>()];

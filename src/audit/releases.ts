@@ -148,7 +148,8 @@ export class Releases implements Platform {
     });
   }
 
-  transition(n: number, transition: Transition): Promise<Debt> {
+  transition(n: number, given: Transition): Promise<Debt> {
+    const transition = { ...given, reason: given.reason && maskText(given.reason) };
     return this.#step((page, { debts }) => {
       const debt = debts[n - 1];
       if (!debt)

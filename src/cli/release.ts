@@ -1,7 +1,7 @@
 // `surety attest`, `gate`, `deploy`, `debts`, `checklist` and `key auditor`.
 import { randomBytes } from 'node:crypto';
 import { parseChecklist } from '../audit/checklist.ts';
-import type { Platform } from '../audit/platform.ts';
+import type { Debt, Platform } from '../audit/platform.ts';
 import { Releases } from '../audit/releases.ts';
 import { patiently, platformAt } from '../audit/remote.ts';
 import { evaluationIn, attest as signRecord, stagesOf } from '../audit/stages.ts';
@@ -116,6 +116,21 @@ export async function debts(options: Common & { agent?: string; all?: boolean })
       ? table([['n', 'state', 'agent', 'version', 'stage', 'check', 'finding'], ...rows])
       : ['Nothing is owed.'],
   );
+}
+
+/** `surety debts drop` */
+export async function drop(numbers: string[], options: Common & { reason: string }): Promise<void> {
+  demand(
+    numbers.every((n) => /^\d{1,9}$/.test(n)),
+    'a debt is named by its number',
+  );
+  const dropped = await withPlatform(async (platform) => {
+    const all: Debt[] = [];
+    for (const n of numbers)
+      all.push(await platform.transition(Number(n), { state: 'dropped', reason: options.reason }));
+    return all;
+  });
+  await show(options, dropped, () => dropped.map(({ n, check }) => `dropped  ${n}  ${check}`));
 }
 
 /** `surety checklist` */

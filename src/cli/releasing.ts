@@ -33,10 +33,13 @@ export function addReleaseCommands(key: Command): void {
   command('deploy <package>', 'record that an agent serves this package; prod needs a current pass')
     .addOption(new Option('--env <env>', 'where').choices(ENVIRONMENTS).makeOptionMandatory())
     .action(run(release, 'deploy'));
-  command('debts', 'list the findings that are owed')
+  const debts = command('debts', 'list the findings that are owed')
     .option('--agent <name>', "only this agent's")
     .option('--all', 'those that are closed too')
     .action(run(release, 'debts'));
+  command('drop <numbers...>', 'close debts that nobody will fix; that opens no gate', debts)
+    .requiredOption('--reason <text>', 'why')
+    .action(run(release, 'drop'));
   const checklist = command('checklist', 'print the pinned checklist').action(run(release, 'checklist'));
   command('pin <file>', 'make the gates ask for this one', checklist).action(run(release, 'pinChecklist'));
   command('auditor', 'print the public key of AUDIT_SIGNING_SEED', key)

@@ -17,6 +17,7 @@ import { type Asked, name, type Route, type Site } from './route.ts';
 import { ACCESS_ROUTES } from './routes/access.ts';
 import { ACT_ROUTES } from './routes/acts.ts';
 import { AGENT_ROUTES } from './routes/agents.ts';
+import { ANSWER_ROUTES } from './routes/answers.ts';
 import { ARTEFACT_ROUTES } from './routes/artefacts.ts';
 import { ASSURANCE_ROUTES } from './routes/assurance.ts';
 import { CHECK_ROUTES } from './routes/checks.ts';
@@ -32,7 +33,7 @@ type Exchange = Context<{ Bindings: HttpBindings }>;
 
 /** Every route. */
 export const ROUTES: readonly Route[] = [
-  ...[TURN_ROUTES, WAITING_ROUTES, INTAKE_ROUTES, REVIEW_ROUTES, AGENT_ROUTES],
+  ...[TURN_ROUTES, ANSWER_ROUTES, WAITING_ROUTES, INTAKE_ROUTES, REVIEW_ROUTES, AGENT_ROUTES],
   ...[LEDGER_ROUTES, ARTEFACT_ROUTES, CHECK_ROUTES, ACCESS_ROUTES, ACT_ROUTES],
   ...[RELEASE_ROUTES, ASSURANCE_ROUTES, GROWTH_ROUTES],
 ].flat();

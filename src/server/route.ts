@@ -61,6 +61,8 @@ export const REVIEWERS = ['reviewer', 'admin'] as const;
 export const AUDITORS = ['auditor', 'admin'] as const;
 export const ADMIN = ['admin'] as const;
 
+/** The media type of an archive. */
+export const GZIP = 'application/gzip';
 /** The limit of a body that holds a result, an archive or a receipt. */
 export const LARGE = 64 * 2 ** 20;
 

@@ -39,6 +39,8 @@ test('a release on one machine, as the docs give it', async () => {
     (await run('deploy --env prod .')).status,
   ]).toEqual([1, 1, 1]);
 
+  expect((await run('debts drop 1 --reason waived')).stdout).toContain('dropped  1');
+
   const trials = JSON.stringify({ task_id: 1, reward: 1 });
   const outside = write(scratch(), { 'eval.json': (await run('eval - --json', trials)).stdout });
   await Promise.all(
@@ -48,7 +50,7 @@ test('a release on one machine, as the docs give it', async () => {
   );
   expect(await run('audit .')).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/^pass {2}office 1.0.0[\s\S]*open until[\s\S]*14 closed/),
+    stdout: expect.stringMatching(/^pass {2}office 1.0.0[\s\S]*open until[\s\S]*13 closed/),
   });
   await run('report');
   expect((await run('debts')).stdout).toContain('Nothing is owed');

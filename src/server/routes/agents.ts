@@ -5,10 +5,8 @@ import { decodeText } from '../../formats/json.ts';
 import { FEEDBACK } from '../../runtime/controls.ts';
 import { withNotes } from '../../runtime/explaining.ts';
 import { healthByDay } from '../../runtime/grades.ts';
-import { ADMIN, AGENT, LARGE, paged, pageOf, paging, READERS, REVIEWERS, route } from '../route.ts';
+import { ADMIN, AGENT, GZIP, LARGE, paged, pageOf, paging, READERS, REVIEWERS, route } from '../route.ts';
 import * as shapes from '../shapes.ts';
-
-const GZIP = 'application/gzip';
 
 export const AGENT_ROUTES = [
   route({

@@ -13,6 +13,7 @@ import { demand, SuretyError } from '../../formats/errors.ts';
 import { changing, knownTo, type Listed, lister, oneOf } from '../artefacts.ts';
 import {
   ADMIN,
+  GZIP,
   LARGE,
   name,
   nothing,
@@ -26,7 +27,6 @@ import {
 } from '../route.ts';
 import * as shapes from '../shapes.ts';
 
-const GZIP = 'application/gzip';
 const MAX_SHOWN = 500;
 
 async function listed(site: Site, id: string): Promise<Listed> {

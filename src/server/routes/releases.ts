@@ -8,6 +8,7 @@ import {
   ADMIN,
   type Asked,
   AUDITORS,
+  GZIP,
   LARGE,
   name,
   nothing,
@@ -20,7 +21,6 @@ import {
   type Site,
 } from '../route.ts';
 
-const GZIP = 'application/gzip';
 const digest = z.string().regex(DIGEST, 'must be `sha256:` and 64 hex digits');
 const subject = { agent: name, version: name, package_digest: digest };
 const item = {

@@ -1,4 +1,4 @@
-// An agent's turn: begin it, decide each call, report each result, and seal its answer.
+// An agent's turn: begin it, decide each call, and report each result.
 import { z } from 'zod';
 import { conversationChain, DATA_LABELS } from '../../formats/entry.ts';
 import { demand, SuretyError } from '../../formats/errors.ts';
@@ -7,7 +7,6 @@ import { LONG_NUMBER } from '../../mcp/messages.ts';
 import { scan } from '../../mcp/scan.ts';
 import { denial } from '../../policy/decision.ts';
 import { rightsSchema } from '../../policy/schema.ts';
-import { screenAgain } from '../../runtime/answer.ts';
 import { prepareCall, refusalOf } from '../../runtime/calling.ts';
 import { readDocument } from '../../runtime/documents.ts';
 import { conversationOf } from '../../runtime/ids.ts';
@@ -15,7 +14,7 @@ import { recordHistory } from '../../runtime/opening.ts';
 import { runSettingOf } from '../../runtime/options.ts';
 import { concealer, rewriteOf } from '../../runtime/pseudonyms.ts';
 import type { Refusal } from '../../runtime/refusal.ts';
-import { recall, resumedFrom } from '../../runtime/resuming.ts';
+import { resumedFrom } from '../../runtime/resuming.ts';
 import { surveyAt } from '../../runtime/survey.ts';
 import type { Setting, Turn } from '../../runtime/turn.ts';
 import { AGENT, type Asked, json, LARGE, name, route, type Site } from '../route.ts';
@@ -46,13 +45,11 @@ const whereabouts = {
   folder: z.string().startsWith('/').max(4096).optional().describe("The agent's working folder."),
   survey: shapes.survey.optional(),
 };
-const used = shapes.tokens.optional().describe('What the model has used since that was last reported.');
+/** What a model has used, in a request. */
+export const used = shapes.tokens
+  .optional()
+  .describe('What the model has used since that was last reported.');
 const refusal = z.looseObject({ status: z.enum(['held', 'denied']), cause: z.string(), message: z.string() });
-const answered = z.looseObject({
-  answer: json.optional().describe('What to give the user.'),
-  findings: shapes.findings,
-  review: z.string().optional(),
-});
 
 /** A refusal as JSON, for the application. */
 export function refusalJson({ status, cause, reasons, message, review }: Refusal): object {
@@ -108,27 +105,6 @@ function viewIn(
   const given = survey ?? (folder && surveyAt(gate.policy.roots, folder));
   return given ? served.view(given) : undefined;
 }
-
-/** A turn with its sources, ready for its answer. */
-async function answering(asked: Asked<{ instructions?: unknown }>, site: Site): Promise<Turn> {
-  const turn = await turnOf(asked, site, true);
-  await recall(site.ledger.vault, turn);
-  if (asked.body.instructions !== undefined) turn.instructed(asked.body.instructions);
-  return turn;
-}
-
-/** An agent's word that it had an answer screened is not evidence, and the record must not show a check that never ran. */
-async function doubt(asked: Asked, site: Site, answer: unknown): Promise<void> {
-  const turn = await turnOf(asked, site, true);
-  if (!(await turn.isOpen())) return;
-  const { hasAnswerFindings } = await recall(site.ledger.vault, turn);
-  if (!hasAnswerFindings) await screenAgain(turn, answer);
-}
-
-const answer = {
-  answer: json.optional(),
-  instructions: json.optional().describe('The system prompt, as a source for grounding.'),
-};
 
 export const TURN_ROUTES = [
   route({
@@ -305,63 +281,5 @@ export const TURN_ROUTES = [
         asked.body,
       ),
     }),
-  }),
-  route({
-    at: 'POST /v1/turns/{turn}/answer',
-    roles: AGENT,
-    summary: 'Screen and ground something for the user, and leave the turn open',
-    body: z.strictObject({
-      ...answer,
-      stream: z
-        .enum(['more', 'end'])
-        .optional()
-        .describe('For a text that streams, `answer` is all of it so far, and so is the reply.'),
-    }),
-    limit: LARGE,
-    reply: answered,
-    async handle(asked, site) {
-      const { answer, stream } = asked.body;
-      const turn = await answering(asked, site);
-      if (!stream) return turn.answer(answer);
-      demand(typeof answer === 'string', 'an answer that streams must be text');
-      const saying = turn.stream();
-      const freed = await saying.push(answer);
-      return {
-        answer: stream === 'end' ? freed + (await saying.end()) : freed,
-        findings: [],
-        isOver: saying.isOver,
-      };
-    },
-  }),
-  route({
-    at: 'POST /v1/turns/{turn}/seal',
-    roles: AGENT,
-    summary:
-      'Screen the answer, and end the turn. Whatever is done with its id afterwards goes into a new turn',
-    body: z.strictObject({
-      ...answer,
-      outcome: z.enum(['ok', 'error', 'cut']).default('ok'),
-      screened: z.boolean().optional().describe('Whether `answer` is what `/answer` gave.'),
-      used,
-      tokens: shapes.tokens.optional().describe("The turn's total, if some was reported earlier."),
-    }),
-    limit: LARGE,
-    reply: answered,
-    async handle(asked, site) {
-      const {
-        answer,
-        outcome,
-        screened,
-        used,
-        tokens = used?.input || used?.output ? used : undefined,
-      } = asked.body;
-      const screens = answer !== undefined && outcome === 'ok' && !screened;
-      const turn = await (screens ? answering(asked, site) : turnOf(asked, site));
-      const given = screens ? await turn.answer(answer) : undefined;
-      if (screened && answer !== undefined && outcome === 'ok') await doubt(asked, site, answer);
-      if (used) turn.used(used);
-      await turn.seal(outcome, given ? given.answer : answer, tokens);
-      return given ?? { findings: [] };
-    },
   }),
 ];

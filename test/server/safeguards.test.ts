@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { scratch } from '../world.ts';
+import { entriesOf, scratch } from '../world.ts';
 import { command, site } from './site.ts';
 
 const CODING = 'extends: claude-code\nagent: coder\n';
@@ -102,4 +102,13 @@ test('a refusal does not use up an idempotency key, or name the home', async () 
   const { error } = (await as('reviewer')('POST /v1/assurance/reviews/abcdef/approve', {})).json;
   expect(error.code).toBe('not-found');
   expect(JSON.stringify(error)).not.toContain(home);
+});
+
+test("a resumed call's result is not taken for an answer", async () => {
+  const { library, owner } = await site();
+  const { surety, tools } = await library();
+  const { review } = await surety.turn({}, () => tools.refund({ gives: 'Card 4111 1111 1111 1111' }));
+  await owner.approve(review);
+  expect(await surety.resume(review)).toContain('4111');
+  expect(await entriesOf(owner, { types: ['screen'] })).toEqual([]);
 });
