@@ -32,8 +32,9 @@ export type { AgentSummary, Calibration, Grades, Unlabelled } from './runtime/gr
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
 export { type Home, openHome } from './runtime/home.ts';
 export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';
-export type { Memory, MemoryCheck, Operation } from './runtime/memory.ts';
+export type { Memory } from './runtime/memory.ts';
 export type { RunOptions, SuretyOptions, TurnOptions } from './runtime/options.ts';
+export type { MemoryCheck, Operation } from './runtime/pinning.ts';
 export { isRefusal, type Refusal, RefusalError } from './runtime/refusal.ts';
 export type { Review, ReviewStatus } from './runtime/reviews.ts';
 export {

@@ -24,6 +24,7 @@ import {
   type SuretyOptions,
   type TurnOptions,
 } from './options.ts';
+import { spaceOf } from './pinning.ts';
 import { Quiet } from './quiet.ts';
 import { type Records, recordsAtHome } from './records.ts';
 import { Refusal } from './refusal.ts';
@@ -211,24 +212,14 @@ export class Surety {
 
   /** Opens a guarded key-value store at `memory://`, `sqlite:///PATH` or `redis://HOST`. `name` keeps several apart. */
   async memory(url = 'memory://', { name = 'default' } = {}): Promise<Memory> {
-    const space = [this.#policy.agent, name].map(encodeURIComponent).join(':');
-    const backend = await openBackend(url, space);
-    const live = this.#live;
-    const vault = live?.gate.books.vault;
-    demand(
-      !live || vault !== undefined,
-      'a guarded memory needs a home, and cannot be kept through a server',
-    );
+    const backend = await openBackend(url, spaceOf(this.#policy.agent, name));
+    const gate = this.#live?.gate;
     const memory = new Memory(
       backend,
-      live &&
-        vault && {
-          id: backend.place
-            ? live.gate.books.hash(`memory\n${backend.place}\n${space}`)
-            : live.gate.books.random(MEMORY_ID_BYTES),
-          vault,
-          within: (work) => this.#using(this.#context(live.gate), ({ turn }) => work(turn)),
-        },
+      gate && {
+        address: { name, place: backend.place ?? gate.books.random(MEMORY_ID_BYTES) },
+        within: (work) => this.#using(this.#context(gate), ({ turn }) => work(turn)),
+      },
     );
     this.#memories.push(memory);
     return memory;

@@ -1,7 +1,8 @@
 // A guarded memory, with snapshots.
 import { hasCode } from '../formats/errors.ts';
 import type { Json } from '../formats/json.ts';
-import type { Memory, Operation } from '../runtime/memory.ts';
+import type { Memory } from '../runtime/memory.ts';
+import type { Operation } from '../runtime/pinning.ts';
 import type { NodeAttestor } from './attestor.ts';
 import { type Alerting, MemoryPoisoningError, type Violation, violated, violationOf } from './errors.ts';
 import { agentIdOf, type LayerOptions, Session } from './session.ts';

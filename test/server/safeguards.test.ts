@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { entriesOf, scratch } from '../world.ts';
+import { entriesOf, POISON, scratch } from '../world.ts';
 import { command, site } from './site.ts';
 
 const CODING = 'extends: claude-code\nagent: coder\n';
@@ -111,4 +112,29 @@ test("a resumed call's result is not taken for an answer", async () => {
   await owner.approve(review);
   expect(await surety.resume(review)).toContain('4111');
   expect(await entriesOf(owner, { types: ['screen'] })).toEqual([]);
+});
+
+test('a memory is guarded through a server', async () => {
+  const { library, owner } = await site();
+  const { surety, tools } = await library();
+  const file = join(scratch(), 'memory.db');
+  const memory = await surety.memory(`sqlite://${file}`);
+  await surety.turn({}, async () => {
+    await tools.read_payroll({});
+    await memory.write('pay', { monthly: 5 });
+    expect((await memory.write('orders', POISON)).quarantined).toBe(true);
+  });
+  const snapshot = await memory.snapshot();
+  await surety.turn({}, async () => {
+    expect([...(await memory.recall())]).toEqual([['pay', { monthly: 5 }]]);
+    expect(await tools.send_email({ to: 'kit@elsewhere.test' })).toMatchObject({ cause: 'confidential' });
+  });
+
+  new Sqlite(file).exec("UPDATE surety_memory SET value = '6' WHERE key = 'pay'").close();
+  await expect(memory.read('pay')).rejects.toMatchObject({ code: 'tampered' });
+  expect(await memory.verify(snapshot)).toEqual({ ok: false, tampered: ['pay'], changed: ['pay'] });
+  const operations = [];
+  for await (const { operation } of memory.log()) operations.push(operation);
+  expect(operations.join()).toBe('write,write,snapshot,read,read,read,verify');
+  expect((await owner.verify()).ok).toBe(true);
 });

@@ -1,10 +1,12 @@
 // The smaller things that the library and the proxy do in a turn. Each can only record, label or tighten.
 import { z } from 'zod';
 import { DATA_LABELS } from '../../formats/entry.ts';
+import { parsedJson } from '../../formats/json.ts';
 import { codeOf } from '../../runtime/body.ts';
 import { REPORT } from '../../runtime/documents.ts';
 import { SEE, WERE_SEEN } from '../../runtime/hosted.ts';
 import { ADMIT } from '../../runtime/knowledge.ts';
+import { MEMORY } from '../../runtime/pinning.ts';
 import { JOIN, LEAVE, PEERS, PIN } from '../../runtime/proxies.ts';
 import { ISSUE, LOOK_UP } from '../../runtime/pseudonyms.ts';
 import { SEARCH } from '../../runtime/searches.ts';
@@ -16,6 +18,7 @@ import { refusalJson, turnOf } from './turns.ts';
 const text = z.string();
 const texts = z.array(text);
 const count = z.int().min(0);
+const address = z.strictObject({ place: text, name: text });
 
 function acting<In>({ name, run }: Act<NoInfer<In>, unknown>, summary: string, input: z.ZodType<In>): Route {
   return route({
@@ -107,5 +110,27 @@ export const ACT_ROUTES = [
   ),
   acting(PEERS, "list the agent's proxies on a host", name),
   acting(JOIN, 'join them', z.strictObject({ host: name, pid: count, ended: z.array(count) })),
+  acting(
+    MEMORY.write,
+    "pin a memory's new value",
+    address.extend({
+      key: text,
+      text: text.refine((each) => parsedJson(each) !== undefined, 'must be JSON').optional(),
+    }),
+  ),
+  acting(MEMORY.stored, 'note that its store took it', address.extend({ key: text, write: count })),
+  acting(
+    MEMORY.read,
+    'check a value that was read',
+    address.extend({ key: text, text: text.optional(), attempt: count }),
+  ),
+  acting(MEMORY.isShort, 'say whether a key is missing', address.extend({ keys: texts })),
+  acting(MEMORY.snapshot, 'mark a memory as it stands', address),
+  acting(
+    MEMORY.verify,
+    'check a whole store',
+    address.extend({ texts: z.array(z.tuple([text, text])), snapshot: text.optional(), attempt: count }),
+  ),
+  acting(MEMORY.log, "list a memory's operations", address.extend({ from: count })),
   acting(LEAVE, 'leave them', z.null()),
 ];
