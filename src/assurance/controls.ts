@@ -1,4 +1,5 @@
 // The control map. A row points at evidence that may bear on a control. Whether that is enough is for an auditor to say.
+import { isEnforcing } from '../guards/scan.ts';
 import type { Gathered } from './gather.ts';
 
 /** A row of the map. Each piece of evidence names a section of the pack. */
@@ -24,10 +25,7 @@ const LOOKS = {
   guards: [
     'posture',
     'no policy that masks personal data and secrets was given',
-    ({ posture }) =>
-      posture.policies.filter(({ pii, secret }) =>
-        [pii, secret].every((mode) => mode === 'enforce' || mode === 'review'),
-      ).length,
+    ({ posture }) => posture.policies.filter(({ pii, secret }) => [pii, secret].every(isEnforcing)).length,
     'policies that mask personal data and secrets',
   ],
   minimal: [

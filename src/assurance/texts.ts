@@ -3,7 +3,7 @@ import type { Entry, Labels } from '../formats/entry.ts';
 import { isObject, type Json } from '../formats/json.ts';
 import { KINDS, type Kind } from '../guards/finding.ts';
 import { Outbound } from '../guards/outbound.ts';
-import { acts, enforces, type Guards } from '../guards/scan.ts';
+import { acts, enforces, type Guards, isEnforcing } from '../guards/scan.ts';
 import { contextOf, mapTexts } from '../guards/values.ts';
 import { CLEAN } from '../policy/labels.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -21,8 +21,7 @@ export type Change = 'held' | 'denied' | 'masked' | 'would escalate' | 'let thro
 export type Reading = { readonly change: Change; readonly cause: string } | Unchecked | undefined;
 
 function wasEnforced({ modes }: Of<'turn'>, name: Kind | 'grounding'): boolean {
-  const mode = modes?.[name] ?? (name === 'grounding' ? 'annotate' : 'enforce');
-  return mode === 'enforce' || mode === 'review';
+  return isEnforcing(modes?.[name] ?? (name === 'grounding' ? 'annotate' : 'enforce'));
 }
 
 function kindsIn(screen: Of<'screen'> | undefined): Kind[] {
@@ -102,7 +101,7 @@ export function groundingUnder(
   start: Of<'turn'>,
   ground: Of<'ground'> | undefined,
 ): Reading {
-  const isEnforced = grounding === 'enforce' || grounding === 'review';
+  const isEnforced = isEnforcing(grounding);
   if (isEnforced === wasEnforced(start, 'grounding')) return undefined;
   if (!isEnforced)
     return ground?.action === 'withheld' ? { change: 'let through', cause: 'grounding' } : undefined;

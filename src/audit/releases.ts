@@ -1,5 +1,4 @@
 // Releases in a home's own ledger. A server's routes stand on this too.
-import { hash } from 'node:crypto';
 import { archiveOf, subjectOf, withParcel } from '../catalog/parcel.ts';
 import { publishersOf } from '../catalog/register.ts';
 import { digestOfFile } from '../formats/badge.ts';
@@ -7,6 +6,7 @@ import { demand, SuretyError } from '../formats/errors.ts';
 import type { DebtItem, Deployment, ReleaseCodes, Transition } from '../formats/release.ts';
 import { DIGEST, type ReportHeader, readReport, tidyReport } from '../formats/report.ts';
 import { maskText } from '../guards/mask.ts';
+import { keepArchive, readArchive } from '../ledger/archives.ts';
 import type { Page } from '../ledger/batch.ts';
 import { homeChain, pinsIn } from '../ledger/keys.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -110,7 +110,7 @@ export class Releases implements Platform {
   async pinChecklist(text: string): ReturnType<Platform['pinChecklist']> {
     const tidy = text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
     const { name, digest } = parseChecklist(tidy);
-    const file = await this.#keep(Buffer.from(tidy));
+    const file = await keepArchive(this.#ledger.vault.store, Buffer.from(tidy));
     await this.#step((page) => write(page, { type: 'checklist', file }));
     return { name, digest };
   }
@@ -132,7 +132,7 @@ export class Releases implements Platform {
       Date.parse(report.audited_at) <= this.#ledger.vault.sources.now() + SKEW,
       'the report is dated in the future',
     );
-    const file = await this.#keep(Buffer.from(tidyReport(text)));
+    const file = await keepArchive(this.#ledger.vault.store, Buffer.from(tidyReport(text)));
     return this.#step((page, { reports }) => {
       if (!reports.has(file)) write(page, { type: 'audit', report, file });
       return passageIn(page, report.package_digest);
@@ -167,7 +167,7 @@ export class Releases implements Platform {
       const deployment = { env, ...subjectOf(parcel) };
       const admit = (page: Page): void => void (env === 'prod' && demandPass(passageIn(page, parcel.digest)));
       await this.#step(admit);
-      const file = await this.#keep(await archiveOf(parcel));
+      const file = await keepArchive(this.#ledger.vault.store, await archiveOf(parcel));
       return this.#step((page) => {
         admit(page);
         write(page, { type: 'deploy', deployment, file, who: this.#who });
@@ -180,19 +180,7 @@ export class Releases implements Platform {
     return this.#ledger.step([releases, homeChain], (page) => plan(page, page.state(releases)));
   }
 
-  async #keep(value: Buffer): Promise<string> {
-    const id = hash('sha256', value, 'hex');
-    await this.#ledger.vault.store.write({
-      rows: [],
-      items: [{ shelf: 'archive', id, value }],
-      durable: true,
-    });
-    return id;
-  }
-
-  async #file(id: string): Promise<Buffer> {
-    const bytes = await this.#ledger.vault.store.readItem('archive', id);
-    if (bytes && hash('sha256', bytes, 'hex') === id) return bytes;
-    throw new SuretyError('tampered', `the file ${id} is missing from the ledger, or was changed`);
+  #file(id: string): Promise<Buffer> {
+    return readArchive(this.#ledger.vault.store, id, `the ledger's file ${id}`);
   }
 }

@@ -1,9 +1,9 @@
 // Packed artefacts in the database, so that every server has them. Each unpacks a copy into its home when it needs one.
-import { hash } from 'node:crypto';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { PackageCodes } from '../formats/codes.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import { keepArchive, readArchive } from '../ledger/archives.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { readArtefact } from './artefact.ts';
@@ -98,15 +98,10 @@ export class Packages {
       kind,
       name,
       digest,
-      archive: hash('sha256', value, 'hex'),
+      archive: await keepArchive(ledger.vault.store, value),
       atStart,
     };
 
-    await ledger.vault.store.write({
-      rows: [],
-      items: [{ shelf: 'archive', id: codes.archive, value }],
-      durable: true,
-    });
     return ledger.step([packages], (page) => {
       const { kept, started } = page.state(packages);
       const current = kept.get(codes.id);
@@ -126,12 +121,8 @@ export class Packages {
     });
   }
 
-  async archiveOf({ archive, name }: PackageCodes): Promise<Buffer> {
-    const bytes = await this.#ledger.vault.store.readItem('archive', archive);
-    if (bytes && hash('sha256', bytes, 'hex') === archive) return bytes;
-    throw new SuretyError('tampered', `the archive of \`${name}\` is missing, or was changed`, {
-      help: 'Send it again.',
-    });
+  archiveOf({ archive, name }: PackageCodes): Promise<Buffer> {
+    return readArchive(this.#ledger.vault.store, archive, `the archive of \`${name}\``, 'Send it again.');
   }
 
   /** The path of a package's artefact on this machine. Nothing may change it there. */

@@ -2,6 +2,7 @@
 import type { CallCodes } from '../formats/codes.ts';
 import type { Entry, Labels } from '../formats/entry.ts';
 import { isObject, type Json } from '../formats/json.ts';
+import { VERBS } from '../formats/text.ts';
 import { DAY } from '../scoring/trace.ts';
 import { counted } from './output.ts';
 
@@ -25,7 +26,6 @@ export const STORY: readonly Entry['type'][] = [
   'control',
 ];
 
-const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;
 const EXCERPT_LENGTH = 100;
 const WORD_WIDTH = 9;
 const DIGEST_LENGTH = 16;

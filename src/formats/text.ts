@@ -10,3 +10,6 @@ export function harmless(text: string): string {
       .join(''),
   );
 }
+
+/** Each decision, as people are told it. */
+export const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;

@@ -1,6 +1,7 @@
 // One entry, as a step in a postmortem. A postmortem gets passed around, so personal data is masked in it too.
 import type { Entry } from '../formats/entry.ts';
 import { isObject, type Json } from '../formats/json.ts';
+import { VERBS } from '../formats/text.ts';
 import { merged, replaced } from '../guards/finding.ts';
 import { maskOf } from '../guards/mask.ts';
 import { findPii } from '../guards/pii.ts';
@@ -20,7 +21,6 @@ export interface Step {
 const EXCERPT_LENGTH = 240;
 /** Text is masked this far past the cut, so that the cut cannot hide what a value is. */
 const OVERLAP = 400;
-const VERBS = { allow: 'allowed', ask: 'held', deny: 'denied' } as const;
 
 function masked(text: string): string {
   const start = text.slice(0, EXCERPT_LENGTH + OVERLAP);

@@ -72,9 +72,14 @@ export function findingsOf(guards: Guards, kind: Kind, text: string, place: Plac
   }
 }
 
+/** Whether a mode changes or stops what is found. */
+export function isEnforcing(mode: unknown): boolean {
+  return mode === 'enforce' || mode === 'review';
+}
+
 /** Whether a guard changes or stops what it finds. */
 export function enforces({ modes }: Guards, { kind }: Pick<Finding, 'kind'>): boolean {
-  return modes[kind] === 'enforce' || modes[kind] === 'review';
+  return isEnforcing(modes[kind]);
 }
 
 /** Whether a guard does more than record what it finds. */

@@ -4,7 +4,7 @@ import type { Grounding } from '../grounding/ground.ts';
 import type { Finding } from '../guards/finding.ts';
 import { Outbound, WITHHELD } from '../guards/outbound.ts';
 import { type Piece, Pieces } from '../guards/pieces.ts';
-import { acts, countsOf, enforces, parks } from '../guards/scan.ts';
+import { acts, countsOf, enforces, isEnforcing, parks } from '../guards/scan.ts';
 import { contextOf, mapTexts } from '../guards/values.ts';
 import { dismissals, record } from './incidents.ts';
 import { restored } from './pseudonyms.ts';
@@ -113,7 +113,7 @@ export async function screenAnswer<T>(
 /** Whether grounding may withhold or replace an answer, so that none of it can go out before it is whole. */
 function mayWithhold({ gate: { policy }, sources }: Turn): boolean {
   return (
-    (policy.grounding === 'enforce' || policy.grounding === 'review') &&
+    isEnforcing(policy.grounding) &&
     (sources.isSought || sources.mayHaveEarlier || policy.scope !== undefined)
   );
 }

@@ -7,6 +7,7 @@ import type { Grounding } from '../grounding/ground.ts';
 import { marked, NOT_COVERED, noteOn } from '../grounding/marks.ts';
 import { sentenceAround } from '../grounding/sentences.ts';
 import { WITHHELD } from '../guards/outbound.ts';
+import { isEnforcing } from '../guards/scan.ts';
 import { consensusOf, exhibitOf } from '../scoring/judging.ts';
 import { dismissals, record } from './incidents.ts';
 import type { Hearing } from './judges.ts';
@@ -129,7 +130,7 @@ export async function groundAnswer(
   const empty = isSought && isEmpty(results);
   const isUncovered = empty && isRetrieval && unsupported.some(({ kind }) => kind !== 'scope');
   const mode = isFixed || isValue(answer) ? 'observe' : policy.grounding;
-  const enforces = !isOut && (mode === 'enforce' || mode === 'review');
+  const enforces = !isOut && isEnforcing(mode);
   const { vote, hearing } =
     enforces && flagged && !abstained && !isUncovered ? await heard(turn, answer, grounding, sources) : {};
 

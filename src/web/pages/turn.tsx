@@ -1,11 +1,12 @@
 import type { ReactNode } from 'react';
+import { VERBS } from '../../formats/text.ts';
 import type { Step, Story } from '../../runtime/story.ts';
 import { ask } from '../api.ts';
 import { type Loaded, linkTo, useAction, useData, useMay } from '../hooks.ts';
 import { Chip, Empty, Exact, Loading, Name, Page, Problem, Prose, Section, toneOf, When } from '../parts.tsx';
 import { Trust } from '../trust.tsx';
 
-const WORDS: Readonly<Record<string, string>> = { allow: 'allowed', ask: 'held', deny: 'denied' };
+const WORDS: Readonly<Record<string, string>> = VERBS;
 const SIGNS = { passed: '✓', flagged: '!', stopped: '✕', waiting: '…', skipped: '–' };
 
 function delegates(steps: readonly Step[] = [], turn?: string): boolean {

@@ -1,5 +1,6 @@
 import { useState } from 'react';
 import type { Entry } from '../../formats/entry.ts';
+import { VERBS } from '../../formats/text.ts';
 import { ask } from '../api.ts';
 import { useAction } from '../hooks.ts';
 import { Chip, Name, Page, Problem, Prose, When } from '../parts.tsx';
@@ -62,8 +63,7 @@ function Result({ ok, problems, signer = '', says = '', entries = [] }: Checked)
         (entry) =>
           entry.type === 'call' && (
             <p key={entry.n}>
-              <Name>{entry.tool}</Name>{' '}
-              <Chip>{{ allow: 'allowed', ask: 'held', deny: 'denied' }[entry.decision]}</Chip>
+              <Name>{entry.tool}</Name> <Chip>{VERBS[entry.decision]}</Chip>
             </p>
           ),
       )}
