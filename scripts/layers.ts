@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 /** From the top down. Folders on one line may import each other. */
 const LAYERS = [
   ['cli', 'server', 'web', 'index.ts', 'guards.ts', 'scoring.ts'],
-  ['mcp', 'adapters', 'trustchain', 'audit', 'assurance', 'growth'],
+  ['library', 'mcp', 'adapters', 'trustchain', 'audit', 'assurance', 'growth'],
   ['runtime', 'client'],
   ['catalog'],
   ['artefacts'],

@@ -14,6 +14,13 @@ export type { Sources } from './ledger/sources.ts';
 export type { Store } from './ledger/store.ts';
 export type { HomeOptions } from './ledger/vault.ts';
 export type { Verification } from './ledger/verify.ts';
+export { type Home, openHome } from './library/home.ts';
+export {
+  type Governed,
+  openSurety,
+  type Surety,
+  type ToolFunction,
+} from './library/surety.ts';
 export type { Cause } from './policy/decision.ts';
 export type { Trust } from './policy/registry.ts';
 export type { PolicyInput } from './policy/schema.ts';
@@ -30,19 +37,12 @@ export type {
 export type { AgentReport } from './runtime/explaining.ts';
 export type { AgentSummary, Calibration, Grades, Unlabelled } from './runtime/grades.ts';
 export type { Explanation, LogFilter, Logged } from './runtime/history.ts';
-export { type Home, openHome } from './runtime/home.ts';
 export type { HostedCall, HostedTurn, HostOptions, Piece } from './runtime/hosted.ts';
 export type { Memory } from './runtime/memory.ts';
 export type { RunOptions, SuretyOptions, TurnOptions } from './runtime/options.ts';
 export type { MemoryCheck, Operation } from './runtime/pinning.ts';
 export { isRefusal, type Refusal, RefusalError } from './runtime/refusal.ts';
 export type { Review, ReviewStatus } from './runtime/reviews.ts';
-export {
-  type Governed,
-  openSurety,
-  type Surety,
-  type ToolFunction,
-} from './runtime/surety.ts';
 export type { Token } from './runtime/tokens.ts';
 export type { Tally } from './runtime/votes.ts';
 export type { Health } from './scoring/record.ts';

@@ -13,7 +13,7 @@ import { nkeySigner } from '../../src/formats/keys.ts';
 import { seedOf } from '../../src/formats/nkeys.ts';
 import { isRefusal, openSurety } from '../../src/index.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { Home } from '../../src/runtime/home.ts';
+import { Home } from '../../src/library/home.ts';
 import { loadPolicy } from '../../src/runtime/load.ts';
 
 const POLICY = {

@@ -1,6 +1,7 @@
 // `surety/ai`: the Vercel AI SDK, versions 6 and 7.
+
+import type { Surety } from '../library/surety.ts';
 import type { HostedTurn, HostOptions } from '../runtime/hosted.ts';
-import type { Surety } from '../runtime/surety.ts';
 import { governedExecute, governedModel, type Tool } from './parts.ts';
 
 export type { HostOptions };

@@ -5,9 +5,9 @@ import { type Command, interrupt, isGraphBubbleUp } from '@langchain/langgraph';
 import { type AgentMiddleware, createMiddleware, type Runtime, ToolInvocationError } from 'langchain';
 import * as z from 'zod';
 import { hasCode, messageOf } from '../formats/errors.ts';
+import type { Surety } from '../library/surety.ts';
 import type { HostedTurn, HostOptions } from '../runtime/hosted.ts';
 import { isRefusal } from '../runtime/refusal.ts';
-import type { Surety } from '../runtime/surety.ts';
 import { piecesIn, ScreenedModel } from './langchain-model.ts';
 
 export type { HostOptions };

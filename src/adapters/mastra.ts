@@ -3,8 +3,8 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { Agent } from '@mastra/core/agent';
 import { resolveModelConfig } from '@mastra/core/llm';
 import { demand } from '../formats/errors.ts';
+import type { Surety } from '../library/surety.ts';
 import type { HostedTurn, HostOptions } from '../runtime/hosted.ts';
-import type { Surety } from '../runtime/surety.ts';
 import { governedExecute, governedModel, type Tool } from './parts.ts';
 
 export type { HostOptions };

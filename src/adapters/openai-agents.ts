@@ -13,6 +13,7 @@ import {
   type Tool,
 } from '@openai/agents';
 import { parsedJson } from '../formats/json.ts';
+import type { Surety } from '../library/surety.ts';
 import type { Saying } from '../runtime/answer.ts';
 import {
   type HostedCall,
@@ -22,7 +23,6 @@ import {
   pieceOfCall,
 } from '../runtime/hosted.ts';
 import { isRefusal } from '../runtime/refusal.ts';
-import type { Surety } from '../runtime/surety.ts';
 import { overriding } from './parts.ts';
 
 export type { HostOptions };

@@ -1,6 +1,6 @@
 // Releases, through a server.
 import type { Line, Patience } from '../client/line.ts';
-import { everything } from '../client/owner.ts';
+import { everything } from '../library/owner.ts';
 import type { Platform } from './platform.ts';
 
 const BUSY = [429, 502, 503];

@@ -1,6 +1,5 @@
 // `surety receipt`, `verify` and `checkpoint`.
 import { writeFile } from 'node:fs/promises';
-import type { Owner } from '../client/owner.ts';
 import { serverOf } from '../client/where.ts';
 import { openCheckpoint } from '../formats/checkpoint.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
@@ -11,6 +10,7 @@ import { isReport } from '../formats/report.ts';
 import { readIfPresent } from '../ledger/files.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Verification } from '../ledger/verify.ts';
+import type { Owner } from '../library/owner.ts';
 import { keysBelieved } from '../runtime/believed.ts';
 import { lineOf, STORY } from './entries.ts';
 import { readNote, readText, withOwner } from './input.ts';

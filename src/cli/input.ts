@@ -1,15 +1,15 @@
 // What commands read: files, standard input, and the home.
 import { createReadStream } from 'node:fs';
 import type { Line } from '../client/line.ts';
-import type { Owner } from '../client/owner.ts';
 import { serverOf } from '../client/where.ts';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, type Json } from '../formats/json.ts';
 import { Lines } from '../formats/lines.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
+import { Home } from '../library/home.ts';
+import type { Owner } from '../library/owner.ts';
 import type { Policy } from '../policy/policy.ts';
-import { Home } from '../runtime/home.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { warn } from './output.ts';
 
@@ -170,7 +170,7 @@ export async function withOwner<T>(
   options?: { makes?: boolean },
 ): Promise<T> {
   if (!serverOf()) return withHome(work, options);
-  const { ownerAt } = await import('../client/owner.ts');
+  const { ownerAt } = await import('../library/owner.ts');
   return withServer((line) => work(ownerAt(line)));
 }
 

@@ -1,7 +1,7 @@
 // `surety reviews`, `approve`, `deny` and `dismiss`.
 
-import type { Owner } from '../client/owner.ts';
 import { SuretyError } from '../formats/errors.ts';
+import type { Owner } from '../library/owner.ts';
 import { BREAKER } from '../runtime/agent.ts';
 import type { Review } from '../runtime/reviews.ts';
 import { ANOMALY } from '../runtime/searches.ts';

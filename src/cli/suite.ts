@@ -9,8 +9,8 @@ import * as z from 'zod';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
 import { homeExists } from '../ledger/vault.ts';
+import { openHome } from '../library/home.ts';
 import { matches } from '../policy/patterns.ts';
-import { openHome } from '../runtime/home.ts';
 import { asOne, type Trace } from '../scoring/trace.ts';
 import { readText } from './input.ts';
 

@@ -4,8 +4,8 @@ import type { Drill } from '../assurance/live.ts';
 import type { Packages } from '../catalog/packages.ts';
 import type { TokenCodes, TokenRole } from '../formats/codes.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Home } from '../library/home.ts';
 import type { Paged } from '../runtime/finding.ts';
-import type { Home } from '../runtime/home.ts';
 import type { Metrics } from './metrics.ts';
 import type { Served } from './served.ts';
 

@@ -8,7 +8,7 @@ import { Packages } from '../catalog/packages.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import type { HomeOptions } from '../ledger/vault.ts';
-import { Home } from '../runtime/home.ts';
+import { Home } from '../library/home.ts';
 import { appOf } from './app.ts';
 import { Door } from './door.ts';
 import { Metrics } from './metrics.ts';

@@ -1,7 +1,7 @@
 // The layers, put together around one agent.
 import { demand, hasCode } from '../formats/errors.ts';
 import { verifyReceipt } from '../formats/receipt.ts';
-import { type Home, openHome } from '../runtime/home.ts';
+import { type Home, openHome } from '../library/home.ts';
 import { Layer, runAgent, type Step } from './agents.ts';
 import { type AttestationRecord, type AttestorOptions, NodeAttestor } from './attestor.ts';
 import { ContextGuard, type ContextOptions, type IntegrityRecord } from './context.ts';

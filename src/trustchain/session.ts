@@ -1,7 +1,7 @@
 // The Surety behind a layer. It opens when it is first needed, and a chain's layers share one.
 import { demand } from '../formats/errors.ts';
+import { openSurety, type Surety } from '../library/surety.ts';
 import type { SuretyOptions } from '../runtime/options.ts';
-import { openSurety, type Surety } from '../runtime/surety.ts';
 
 /** Whose a layer is, and where it records. */
 export interface LayerOptions extends Partial<Pick<SuretyOptions, 'home' | 'policy'>> {

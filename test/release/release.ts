@@ -10,7 +10,7 @@ import { attest } from '../../src/audit/stages.ts';
 import { archiveOf, readParcel, subjectOf } from '../../src/catalog/parcel.ts';
 import { nkeySigner, parsePublicKeys } from '../../src/formats/keys.ts';
 import { Ledger } from '../../src/ledger/ledger.ts';
-import { Home } from '../../src/runtime/home.ts';
+import { Home } from '../../src/library/home.ts';
 import { OFFICE, scratch } from '../world.ts';
 
 export const { stages: STAGES } = parseChecklist(DEFAULT_CHECKLIST);

@@ -5,17 +5,17 @@ import { offExit, onExit } from '../ledger/exit.ts';
 import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { rightsSchema } from '../policy/schema.ts';
-import { openBackend } from './backends.ts';
-import { type GovernOptions, refuse, runCall } from './calling.ts';
-import { Context, contexts, idleHandle, type TurnHandle } from './context.ts';
-import type { Feedback, FeedbackOptions } from './controls.ts';
-import { type Document, type Ingested, ingest, type Registry, registryOf } from './documents.ts';
-import type { AgentReport } from './explaining.ts';
-import type { Gate } from './gate.ts';
-import { HostedTurn, type HostOptions } from './hosted.ts';
-import { loadPolicy } from './load.ts';
-import { Memory } from './memory.ts';
-import { recordHistory } from './opening.ts';
+import { openBackend } from '../runtime/backends.ts';
+import { type GovernOptions, refuse, runCall } from '../runtime/calling.ts';
+import { Context, contexts, idleHandle, type TurnHandle } from '../runtime/context.ts';
+import type { Feedback, FeedbackOptions } from '../runtime/controls.ts';
+import { type Document, type Ingested, ingest, type Registry, registryOf } from '../runtime/documents.ts';
+import type { AgentReport } from '../runtime/explaining.ts';
+import type { Gate } from '../runtime/gate.ts';
+import { HostedTurn, type HostOptions } from '../runtime/hosted.ts';
+import { loadPolicy } from '../runtime/load.ts';
+import { Memory } from '../runtime/memory.ts';
+import { recordHistory } from '../runtime/opening.ts';
 import {
   checkOpening,
   checkTurn,
@@ -23,13 +23,13 @@ import {
   runSettingOf,
   type SuretyOptions,
   type TurnOptions,
-} from './options.ts';
-import { spaceOf } from './pinning.ts';
-import { Quiet } from './quiet.ts';
-import { type Records, recordsAtHome } from './records.ts';
-import { Refusal } from './refusal.ts';
-import { demandEnforced } from './run.ts';
-import type { Turn } from './turn.ts';
+} from '../runtime/options.ts';
+import { spaceOf } from '../runtime/pinning.ts';
+import { Quiet } from '../runtime/quiet.ts';
+import { type Records, recordsAtHome } from '../runtime/records.ts';
+import { Refusal } from '../runtime/refusal.ts';
+import { demandEnforced } from '../runtime/run.ts';
+import type { Turn } from '../runtime/turn.ts';
 
 /** A tool takes its arguments as one object. Further parameters are the application's own, and are passed on. */
 export type ToolFunction = (args: never, ...rest: never[]) => unknown;

@@ -18,8 +18,8 @@ import {
   type FeedbackOptions,
   feedback,
   setPresence,
-} from './controls.ts';
-import { type AgentReport, reportOn } from './explaining.ts';
+} from '../runtime/controls.ts';
+import { type AgentReport, reportOn } from '../runtime/explaining.ts';
 import {
   type AgentSummary,
   type Calibration,
@@ -30,8 +30,15 @@ import {
   roster,
   type Unlabelled,
   unlabelled,
-} from './grades.ts';
-import { type Explanation, explain, type LogFilter, type Logged, readLog, sealedTurn } from './history.ts';
+} from '../runtime/grades.ts';
+import {
+  type Explanation,
+  explain,
+  type LogFilter,
+  type Logged,
+  readLog,
+  sealedTurn,
+} from '../runtime/history.ts';
 import {
   type Answer,
   answerReview,
@@ -40,9 +47,9 @@ import {
   findReview,
   pendingReviews,
   type Review,
-} from './reviews.ts';
-import { issueToken, listTokens, revokeToken, type Token, type TokenRequest } from './tokens.ts';
-import { ballotOf, type Tally, tally } from './votes.ts';
+} from '../runtime/reviews.ts';
+import { issueToken, listTokens, revokeToken, type Token, type TokenRequest } from '../runtime/tokens.ts';
+import { ballotOf, type Tally, tally } from '../runtime/votes.ts';
 
 /** Opens a home as its owner, and makes it on first use. */
 export async function openHome(options: HomeOptions = {}): Promise<Home> {

@@ -1,12 +1,13 @@
 // What an owner does with a home, done through a server.
+
+import type { Line } from '../client/line.ts';
+import { logAt } from '../client/log.ts';
 import type { Checkpoint } from '../formats/checkpoint.ts';
 import { demand } from '../formats/errors.ts';
 import { parsePublicKeys } from '../formats/keys.ts';
 import type { Pin } from '../ledger/keys.ts';
 import type { Paged } from '../runtime/finding.ts';
-import type { Home } from '../runtime/home.ts';
-import type { Line } from './line.ts';
-import { logAt } from './log.ts';
+import type { Home } from './home.ts';
 
 /** The part of a home that a server's token can stand in for. */
 export type Owner = Pick<
