@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { verifyReceipt } from '../src/verify.ts';
 import { CLI, cli, entriesOf, KEY, OFFICE, office, scratch, tamper } from './world.ts';
 
 const USAGE = { input_tokens: 100, output_tokens: 10 };
@@ -209,4 +210,19 @@ test('a provider that is not installed is an error at the start', async () => {
   await expect(office({ judges: { panel: [{ provider: 'absent', model: 'm' }] } })).rejects.toMatchObject({
     help: 'Run `npm install @ai-sdk/absent`.',
   });
+});
+
+test('under `growth`, judges that disagree make their conversation uncertain, and its receipts still verify', async () => {
+  const { judges } = await court((model) => saying(model === 'anthropic' ? 'pass' : 'fail'));
+  const { surety, tools, owner } = await office({ judges, growth: {} });
+  await surety.turn({ conversation: 'a', message: 'Tell me' }, () => 'It is done.');
+  const send = async () => {
+    await surety.authority();
+    return tools.send_email({ to: 'it@acme.example' });
+  };
+  expect((await surety.turn({ conversation: 'a' }, send)).message).toContain(
+    'judges disagree on its correctness',
+  );
+  expect(await surety.turn({ conversation: 'b' }, send)).toBe('send_email ran');
+  expect(verifyReceipt(await owner.receipt((await owner.reviews())[0].turn), owner.keys()).ok).toBe(true);
 });

@@ -104,7 +104,7 @@ async function tallied({ vault }: Ledger, size: number) {
       }
       if (entry.type === 'verdict') scored.set(agent, (scored.get(agent) ?? 0) + 1);
       if (entry.type === 'erase') erasures += 1;
-      if (entry.type === 'review' && entry.kind !== 'call')
+      if (entry.type === 'review' && entry.kind !== 'call' && entry.kind !== 'proposal')
         add(incidents, entry, row.position, {
           review: entry.review,
           found: Object.keys(entry.found ?? {}).join(', '),

@@ -56,6 +56,7 @@ const NOT_THE_POLICY = [
   'injection',
   'changed-context',
   'ledger-error',
+  'stuck',
 ];
 /** A turn that a crash left open must not stay in memory for ever. */
 const MAX_OPEN = 2000;

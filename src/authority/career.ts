@@ -123,8 +123,8 @@ export function applyToCareer(
   const { authority, terms, signals } = career;
 
   if (entry.type === 'terms') {
-    const { badge, breaker, cap } = entry;
-    move(career, { authority, terms: { badge, breaker, cap } }, { n, time, cause: 'terms' });
+    const { badge, breaker, cap, grows } = entry;
+    move(career, { authority, terms: { badge, breaker, cap, grows } }, { n, time, cause: 'terms' });
   } else if (entry.type === 'control') {
     if (entry.outcome === 'reset')
       move(career, { authority: reset(authority, time), terms }, { n, time, cause: 'reset', by: 'person' });

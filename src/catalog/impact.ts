@@ -43,7 +43,7 @@ function placeOf(path: string): string {
 }
 
 /** Among the agents and packs that a home has signed or unpacked, those that hold a path. It need not exist yet. */
-export async function impact(ledger: Ledger, path: string): Promise<Impact> {
+export async function impact(ledger: Pick<Ledger, 'step' | 'vault'>, path: string): Promise<Impact> {
   const target = placeOf(resolve(path));
   const known = await ledger.step([register], (page) => [...page.state(register).known]);
   const publishers = await publishersOf(ledger);

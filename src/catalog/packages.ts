@@ -1,10 +1,12 @@
 // Packed artefacts in the database, so that every server has them. Each unpacks a copy into its home when it needs one.
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { PackageCodes } from '../formats/codes.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { keepArchive, readArchive } from '../ledger/archives.ts';
 import type { Chain } from '../ledger/chains.ts';
+import { inDraft } from '../ledger/files.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { readArtefact } from './artefact.ts';
 import { locate, realPath } from './locate.ts';
@@ -57,12 +59,7 @@ export class Packages {
   /** Gives `work` an empty folder, which is gone afterwards. */
   async inDraft<T>(work: (folder: string) => Promise<T>): Promise<T> {
     mkdirSync(this.folder, { recursive: true });
-    const draft = mkdtempSync(join(this.folder, 'draft-'));
-    try {
-      return await work(draft);
-    } finally {
-      rmSync(draft, { recursive: true, force: true });
-    }
+    return inDraft(work, this.folder);
   }
 
   /** Gives `work` the path of a fresh copy of an archive's artefact. */

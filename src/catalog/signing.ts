@@ -22,6 +22,8 @@ export interface SignOptions {
   readonly acknowledge?: Readonly<Record<string, string>>;
   /** Validates, and signs nothing. */
   readonly dryRun?: boolean;
+  /** Refuses any other content than that with this digest. */
+  readonly digest?: string;
   readonly onProgress?: (done: number, all: number) => void;
 }
 
@@ -121,6 +123,8 @@ function checkWritable(folder: string): void {
 export async function sign(ledger: Ledger, path: string, options: SignOptions = {}): Promise<Signing> {
   const { vault } = ledger;
   const artefact = await readArtefact(await locate(path, { kind: options.kind, isForSigning: true }));
+  if (artefact.digest !== (options.digest ?? artefact.digest))
+    throw new SuretyError('conflict', `\`${path}\` is not the content that was to be signed`);
   const publishers = await publishersOf(ledger);
   const before = badgeOf(artefact, publishers);
 

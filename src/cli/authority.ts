@@ -1,5 +1,7 @@
 // `surety agent`, `feedback`, `freeze`, `reset`, `away` and `back`.
+
 import { causeOf } from '../authority/causes.ts';
+import { sayGrowth } from '../growth/telling.ts';
 import type { Feedback } from '../runtime/controls.ts';
 import type { AgentReport } from '../runtime/explaining.ts';
 import { DAY } from '../scoring/trace.ts';
@@ -62,10 +64,18 @@ function linesOf(report: AgentReport, isAll = false): string[] {
       causeOf({ cause, checks, by }),
       turn ? `turn ${turn}` : '',
     ]);
+  const grown = report.growth
+    .slice(isAll ? 0 : -LATEST)
+    .map((each) => [
+      `${each.time.slice(0, 16)}Z`,
+      sayGrowth(each),
+      each.review ? `review ${each.review}` : each.turn ? `turn ${each.turn}` : '',
+    ]);
   return [
     ...headOf(report),
     ...field('chart', ...chartOf(report)),
     ...field('why', ...table(rows)),
+    ...field('grew', ...table(grown)),
     ...field('next', ...report.next),
   ];
 }

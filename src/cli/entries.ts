@@ -24,6 +24,9 @@ export const STORY: readonly Entry['type'][] = [
   'artefact',
   'vote',
   'control',
+  'proposal',
+  'stage',
+  'doubt',
 ];
 
 const EXCERPT_LENGTH = 100;
@@ -121,7 +124,25 @@ function wordsOf(entry: Entry, body: Json | undefined): (string | undefined)[] {
     case 'dismiss':
       return ['dismissed', `review ${entry.review}`];
     case 'memory':
-      return ['memory', entry.operation, excerpt(partOf(body, 'key')), entry.outcome];
+      return [
+        'memory',
+        entry.operation,
+        excerpt(partOf(body, 'key')),
+        entry.outcome,
+        entry.tidy && `tidying ${entry.tidy}`,
+      ];
+    case 'proposal':
+      return [
+        entry.outcome,
+        entry.of,
+        entry.name,
+        entry.review && `review ${entry.review}`,
+        excerpt(partOf(body, 'problems')),
+      ];
+    case 'stage':
+      return [entry.stage, entry.tool, `(${entry.cause})`];
+    case 'doubt':
+      return ['uncertain', entry.source, `(${entry.cause})`];
     case 'seal':
       return ['sealed', entry.turn, entry.outcome, excerpt(partOf(body, 'answer'))];
     case 'review':

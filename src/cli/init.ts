@@ -6,7 +6,7 @@ import { EFFECTS } from '../formats/entry.ts';
 import { demand } from '../formats/errors.ts';
 import { listTools } from '../mcp/listing.ts';
 import { toolsIn } from '../policy/catalogs.ts';
-import { type Inference, infer } from '../policy/inference.ts';
+import { DECLARABLE, type Inference, infer } from '../policy/inference.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { type Common, counted, print, show } from './output.ts';
 import { readTools } from './policy.ts';
@@ -18,9 +18,6 @@ interface Options extends Common {
   readonly user: 'owner' | 'stranger';
   readonly force?: boolean;
 }
-
-/** A name with `*` would be a pattern, and could cover other tools. Left out, a tool is critical. */
-const DECLARABLE = /^[^*\p{C}\p{Zl}\p{Zp}]{1,200}$/u;
 
 function flow(value: unknown): string {
   const document = new Document(value);

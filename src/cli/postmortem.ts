@@ -1,7 +1,6 @@
 // `surety postmortem`.
-import { serverOf } from '../client/where.ts';
-import { type Postmortem, postmortem as timelineOf } from '../growth/postmortem.ts';
-import { withLedger, withServer } from './input.ts';
+import type { Postmortem } from '../growth/postmortem.ts';
+import { withOwner } from './input.ts';
 import { type Common, counted, show } from './output.ts';
 
 const STAGE_WIDTH = 8;
@@ -21,8 +20,6 @@ function linesOf({ id, agent, found, source, ran, stopped, steps, isCut }: Postm
 
 /** `surety postmortem` */
 export async function postmortem(id: string, options: Common): Promise<void> {
-  const found = serverOf()
-    ? await withServer((line) => line.ask<Postmortem>(`GET /v1/postmortems/${encodeURIComponent(id)}`))
-    : await withLedger((ledger) => timelineOf(ledger, id));
+  const found = await withOwner((home) => home.postmortem(id));
   await show(options, found, () => linesOf(found));
 }

@@ -7,7 +7,7 @@ import { listOf, parseCount, parseSeconds, parseShare, parseTime, repeated } fro
 import { BAD_USAGE, report, warn } from './output.ts';
 import { addReleaseCommands } from './releasing.ts';
 import { addServerCommands } from './teamwork.ts';
-import { addArtefactCommands, addAuthorityCommands } from './trust.ts';
+import { addArtefactCommands, addAuthorityCommands, addGrowthCommands } from './trust.ts';
 
 const DEFAULT_WAIT_SECONDS = 45;
 const POLICY = 'surety.yaml';
@@ -73,18 +73,20 @@ command('cage <command...>', 'run a program with no network, and no files but th
 
 command(
   'reviews [id]',
-  'list the held calls, parked texts and incidents that wait for you, or show one review',
+  'list the held calls, parked texts, proposals and incidents that wait for you, or show one review',
 )
   .option('--agent <name>', "only this agent's")
   .action(run(reviews, 'reviews'));
 
-command('approve [id...]', 'let a held call run once, or release a parked text')
+command('approve [id...]', 'let a held call run once, release a parked text, or apply a proposal')
   .option('--batch', 'approve every pending call of class B')
   .option('--agent <name>', "with --batch, only this agent's")
   .option('--for-conversation', 'also vouch for its destinations, in its conversation, for an hour')
   .action(run(reviews, 'approve'));
 
-command('deny <id...>', 'refuse held calls, or uphold what a guard did').action(run(reviews, 'deny'));
+command('deny <id...>', 'refuse held calls or proposals, or uphold what a guard did').action(
+  run(reviews, 'deny'),
+);
 
 command('dismiss <id...>', 'clear incidents as false alarms, and remember their content').action(
   run(reviews, 'dismiss'),
@@ -204,6 +206,7 @@ command('import <file...>', 'record and score message logs, Claude Code transcri
 
 addArtefactCommands();
 addAuthorityCommands();
+addGrowthCommands();
 
 const policy = program.command('policy').description('work with policies');
 command('check [file]', `check a policy; the default is ${POLICY}`, policy)

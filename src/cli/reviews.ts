@@ -1,6 +1,7 @@
 // `surety reviews`, `approve`, `deny` and `dismiss`.
 
 import { SuretyError } from '../formats/errors.ts';
+import { factsOf } from '../growth/telling.ts';
 import type { Owner } from '../library/owner.ts';
 import { BREAKER } from '../runtime/agent.ts';
 import type { Review } from '../runtime/reviews.ts';
@@ -72,9 +73,29 @@ function noticeLines({ id, status, agent, opened }: Review, notice: string): str
   ];
 }
 
+function proposalLines({ id, status, tool, agent, opened, proposal }: Review): string[] {
+  const head = `${status === 'pending' ? 'proposal' : status}  ${id}  ${tool}  (class C, ${agent}, ${opened})`;
+  const next: Partial<Record<Review['status'], string>> = {
+    pending: `surety approve ${id} applies exactly this, or surety deny ${id}`,
+    applied: `surety rollback ${id} takes it back`,
+  };
+  return [
+    head,
+    ...(proposal
+      ? [
+          ...field('says', proposal.reason),
+          ...field('diff', ...proposal.diff.replace(/\n$/, '').split('\n')),
+          ...Object.entries(factsOf(proposal)).flatMap(([label, lines]) => field(label, ...lines)),
+        ]
+      : []),
+    ...field('next', ...[next[status] ?? []].flat()),
+  ];
+}
+
 function linesOf(review: Review): string[] {
   const notice = Object.keys(NOTICES).find((each) => review.found?.[each]);
   if (notice) return noticeLines(review, notice);
+  if (review.kind === 'proposal') return proposalLines(review);
   if (review.kind !== 'call') return findingLines(review);
   const { id, status, reasons = [], unvouched = [], definition } = review;
   const widen =
@@ -125,7 +146,7 @@ async function answerEach(
   await show(options, answered.map(dataOf), () =>
     ids.length === 0
       ? ['no call of class B is waiting']
-      : answered.flatMap((review) => linesOf({ ...review, reasons: [] })),
+      : answered.flatMap((review) => linesOf({ ...review, reasons: [], proposal: undefined })),
   );
 }
 

@@ -1,7 +1,7 @@
 // The commands about what an agent is made of, and what it has earned.
 import { Argument, Option } from 'commander';
 import { ARTEFACT_KINDS } from '../formats/badge.ts';
-import { command, run } from './command.ts';
+import { command, program, run } from './command.ts';
 import { repeated } from './options.ts';
 
 /** Adds the commands for artefacts. */
@@ -78,4 +78,28 @@ export function addAuthorityCommands(): void {
     .option('--against', 'vote against it, which is a veto if you have one')
     .action(run(votes, 'vote'));
   command('tally <vote...>', 'count signed votes; a quorum approves the call').action(run(votes, 'tally'));
+}
+
+/** Adds the commands for agents that run for long. */
+export function addGrowthCommands(): void {
+  const growth = () => import('./growth.ts');
+
+  command('rollback <id>', 'take back a proposal that was applied').action(run(growth, 'rollback'));
+
+  command('tools <agent>', "list the stages of an agent's tools, or move one")
+    .option('--quarantine <tool>', 'hold each of its calls')
+    .option('--release <tool>', 'make it active again')
+    .option('--retire <tool>', 'deny its calls')
+    .action(run(growth, 'tools'));
+
+  command('instructions', "print an agent's instructions, with no experiment that has expired")
+    .option('--policy <file>', 'the policy', 'surety.yaml')
+    .action(run(growth, 'instructions'));
+
+  const memory = program.command('memory').description("work with agents' guarded memories");
+  command('tidy', 'archive what is stale and merge duplicates; nothing is deleted', memory)
+    .option('--agent <name>', "only this agent's")
+    .option('--dry-run', 'only say what it would do')
+    .option('--undo <id>', 'take a tidying back')
+    .action(run(growth, 'tidy'));
 }

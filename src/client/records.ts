@@ -5,7 +5,7 @@ import { homeFolder } from '../ledger/vault.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile } from '../policy/schema.ts';
 import { type Books, scratchBooks } from '../runtime/books.ts';
-import { Gate } from '../runtime/gate.ts';
+import { Gate, type Query } from '../runtime/gate.ts';
 import { conversationOf } from '../runtime/ids.ts';
 import { loadPolicy, loadServedPolicy } from '../runtime/load.ts';
 import type { SuretyOptions } from '../runtime/options.ts';
@@ -49,6 +49,10 @@ class RemoteGate extends Gate {
 
   override prepare(name: string, given: unknown, particulars?: Parameters<Gate['prepare']>[2]): Request {
     return super.prepare(name, given, { ...particulars, view: surveying(this.places) });
+  }
+
+  override ask<Out>({ name }: Query<Out>): Promise<Out> {
+    return this.#line.ask(`GET /v1/${name}`);
   }
 
   /** The wait outlasts a server that restarts. */

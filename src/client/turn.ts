@@ -148,7 +148,8 @@ export class RemoteTurn extends Turn {
     );
   }
 
-  override async act<In, Out>({ name }: Pick<Act<In, Out>, 'name'>, input: In): Promise<Out> {
+  override async act<In, Out>({ name, seconds }: Omit<Act<In, Out>, 'run'>, input: In): Promise<Out> {
+    if (seconds) return this.#ask(name, input, seconds);
     return (await this.#ask<{ output: Out }>(`acts/${name}`, { input })).output;
   }
 
@@ -214,7 +215,7 @@ export class RemoteTurn extends Turn {
   }
 
   #open(prompt: Prompt): Promise<Opened> {
-    const { parent, requester, rights, blind } = this.setting;
+    const { parent, requester, goal, rights, blind } = this.setting;
     const opened = (async (): Promise<Opened> => {
       demand(!parent || #opened in parent, "a sub-agent must use its parent's server");
       const run = {
@@ -222,6 +223,7 @@ export class RemoteTurn extends Turn {
         unattended: this.run.isUnattended,
         rights: rights?.written,
         requester,
+        goal,
         blind,
       };
       return this.#line.ask('POST /v1/turns', {

@@ -1,4 +1,5 @@
 // The types of entry, each with its codes.
+
 import type { ArtefactKind, BadgeState } from './badge.ts';
 import type {
   Action,
@@ -14,6 +15,7 @@ import type {
   Tokens,
   Vote,
 } from './entry.ts';
+import type { GrowthCodes, MemoryKind } from './growth.ts';
 import type { ReleaseCodes } from './release.ts';
 import type { Standing } from './standing.ts';
 
@@ -134,6 +136,8 @@ export type Codes =
   | ({ type: 'package'; operation: 'keep' | 'drop' } & PackageCodes)
   // On the chain of releases.
   | ReleaseCodes
+  // On an agent's chain, and on a conversation's.
+  | GrowthCodes
   // On the home's chain.
   | { type: 'key'; key: string }
   | { type: 'pin'; key: string; roles: Role[]; name?: string; stages?: string[] }
@@ -147,6 +151,8 @@ export interface RunCodes {
   /** As they were written. */
   rights?: object;
   requester?: string;
+  /** The key of the goal that it works for. */
+  goal?: string;
   stranger?: true;
   blind?: true;
 }
@@ -212,29 +218,52 @@ export interface VerdictCodes {
 export interface MemoryCodes {
   type: 'memory';
   /** `stored` confirms that the store took the write or deletion whose number is in `write`. */
-  operation: 'write' | 'delete' | 'stored' | 'read' | 'snapshot' | 'verify';
+  operation:
+    | 'write'
+    | 'delete'
+    | 'stored'
+    | 'read'
+    | 'snapshot'
+    | 'verify'
+    | 'attempt'
+    | 'archive'
+    | 'restore';
   /** Keyed hashes of the key, and of the key with its value. */
   key?: string;
   digest?: string;
   write?: number;
   labels?: Labels;
-  outcome?: 'ok' | 'quarantined' | 'tampered';
+  outcome?: 'ok' | 'quarantined' | 'tampered' | 'outranked';
+  /** The default is `note`. */
+  kind?: MemoryKind;
+  /** Whether it is what the owner said. */
+  stated?: true;
+  /** A keyed hash of a value's words, which its duplicates share. */
+  alike?: string;
+  /** Whether a read was one of all, which does not count as use. */
+  recalled?: true;
+  /** The tidying that archived a write, and the key of the duplicate that stands for it. */
+  tidy?: string;
+  into?: string;
   /** The incident that quarantines a write. */
   review?: string;
 }
 
-/** The codes of something that waits for a person: a held call, a parked text or an incident. */
+/** The codes of something that waits for a person: a held call, a parked text, an incident or a proposal. */
 export interface ReviewCodes {
   type: 'review';
   review: string;
-  kind: 'call' | 'text' | 'incident';
-  /** For a text or an incident, its source or else its channel. */
+  kind: 'call' | 'text' | 'incident' | 'proposal';
+  /** For a text or an incident, its source or else its channel. For a proposal, what it changes. */
   tool: string;
   channel?: string;
   found?: Record<string, number>;
   class: 'B' | 'C';
-  /** A keyed hash of the agent, the tool and the exact arguments. */
+  /** A keyed hash of the agent, the tool and the exact arguments, or of a proposal's content. */
   fingerprint?: string;
+  /** A keyed hash of what a call is held on, and for the one review of a stuck agent, how many it stands for. */
+  subject?: string;
+  stuck?: number;
   /** Whether its conversation is only a connection, so that the next one to ask takes the review over. */
   blind?: true;
   /** The tool's changed definition, which approving accepts. */
@@ -291,6 +320,8 @@ export interface Terms {
   breaker: 'freeze' | 'notify';
   /** The highest standing that it can have while it is not signed. */
   cap: Standing;
+  /** Whether its policy has `growth`. */
+  grows?: true;
 }
 
 /** So many of these approvers must agree. */

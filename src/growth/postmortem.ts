@@ -63,7 +63,7 @@ async function conversationOf(
   return { entries, isCut: false };
 }
 
-/** What people made of the incident and of the calls that were held; and a freeze or a reset within a day. */
+/** What people made of the incident and of the calls that were held; and within a day, a freeze, a reset, and its conversation's proposals. */
 async function decisionsOn(vault: Vault, incident: Incident, entries: readonly Placed[]): Promise<Placed[]> {
   const reviews = new Set([
     incident.review,
@@ -71,9 +71,10 @@ async function decisionsOn(vault: Vault, incident: Incident, entries: readonly P
   ]);
   const decisions = (await Promise.all([...reviews].map((id) => vault.find(id)))).flat();
   for await (const placed of vault.chain(chainOfAgent(incident.agent ?? '').name, incident.n)) {
-    const { type, time, n } = placed.entry;
+    const { type, time, n, conversation } = placed.entry;
     if (time > incident.time + DAY || n > incident.n + MAX_ENTRIES) break;
-    if (type === 'control') decisions.push(placed);
+    const isGrowth = (type === 'proposal' || type === 'stage') && conversation === incident.conversation;
+    if (type === 'control' || isGrowth) decisions.push(placed);
   }
   return decisions;
 }

@@ -93,6 +93,16 @@ function wordsFor(
       return entry.outcome === 'dismissed' || entry.outcome === 'expired'
         ? ['decided', `review ${entry.review} was ${entry.outcome}`]
         : undefined;
+    case 'proposal':
+      return [
+        entry.outcome === 'applied' || entry.outcome === 'rolled-back' ? 'changed' : 'tried',
+        `a proposal of the ${entry.of} \`${entry.name}\`: ${entry.outcome}`,
+        body.problems ?? body.reason,
+      ];
+    case 'stage':
+      return entry.cause === 'used' ? undefined : ['changed', `\`${entry.tool}\` was ${entry.stage}`];
+    case 'doubt':
+      return ['found', `the conversation became uncertain (${entry.cause}), over \`${entry.source}\``];
     case 'control':
       return ['changed', `the agent was ${entry.outcome}${entry.who ? ` by ${entry.who}` : ''}`];
     default:

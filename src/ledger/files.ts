@@ -4,14 +4,17 @@ import {
   closeSync,
   fsyncSync,
   linkSync,
+  mkdtempSync,
   openSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { hasCode } from '../formats/errors.ts';
 
 /** A file's text, or undefined if there is no such file. */
@@ -37,6 +40,16 @@ export function readUpTo(descriptor: number, limit: number): Buffer {
     length += read;
   }
   return Buffer.concat(chunks);
+}
+
+/** Gives `work` an empty folder, which is gone afterwards. */
+export async function inDraft<T>(work: (folder: string) => Promise<T>, within = tmpdir()): Promise<T> {
+  const draft = realpathSync(mkdtempSync(join(within, 'surety-draft-')));
+  try {
+    return await work(draft);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
 }
 
 /** Replaces a file. By default, only its owner can then read it. */

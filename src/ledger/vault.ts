@@ -69,6 +69,7 @@ export function keyringIn(folder: string, sources = systemSources): Keyring {
 export function refOf(entry: Entry): string | null {
   if (entry.type === 'turn' || entry.type === 'verdict' || entry.type === 'judgement')
     return entry.turn ?? null;
+  if (entry.type === 'proposal') return entry.review ?? null;
   const isOfReview =
     entry.type === 'review' || entry.type === 'answer' || entry.type === 'settle' || entry.type === 'vote';
   return isOfReview ? entry.review : null;

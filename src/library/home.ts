@@ -1,10 +1,13 @@
 // What an owner does with a home. No governed tool should ever be handed one of these.
+
 import { Catalog } from '../catalog/catalog.ts';
 import { type CallBallot, signVote } from '../formats/ballot.ts';
 import { type Checkpoint, openCheckpoint } from '../formats/checkpoint.ts';
 import type { Erasure, Role } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { PublicKey } from '../formats/keys.ts';
+import type { Postmortem } from '../growth/postmortem.ts';
+import type { Tidying, TidyOptions } from '../growth/tidy.ts';
 import { eraseBodies } from '../ledger/erase.ts';
 import { homeChain, type Pin, pinKeys, pinsIn, rotateKey } from '../ledger/keys.ts';
 import { Ledger } from '../ledger/ledger.ts';
@@ -17,7 +20,9 @@ import {
   type Feedback,
   type FeedbackOptions,
   feedback,
+  moveTool,
   setPresence,
+  type TOOL_MOVES,
 } from '../runtime/controls.ts';
 import { type AgentReport, reportOn } from '../runtime/explaining.ts';
 import {
@@ -77,9 +82,37 @@ export class Home {
     return findReview(this.#ledger, id);
   }
 
-  /** Lets a held call run once, or releases a parked text. `forConversation` also vouches for its destinations there, for an hour. */
-  approve(id: string, { forConversation, batch, who }: Omit<Answer, 'outcome'> = {}): Promise<Review> {
-    return answerReview(this.#ledger, id, { outcome: 'approved', forConversation, batch, who });
+  /** Lets a held call run once, releases a parked text, or applies a proposal. `forConversation` also vouches for a call's destinations there, for an hour. */
+  async approve(id: string, { forConversation, batch, who }: Omit<Answer, 'outcome'> = {}): Promise<Review> {
+    const [review, answer] = [await this.review(id), { forConversation, batch, who }];
+    return review.kind === 'proposal'
+      ? (await import('../growth/applying.ts')).applyProposal(this.#ledger, review, answer)
+      : answerReview(this.#ledger, id, { outcome: 'approved', ...answer });
+  }
+
+  /** Takes back a proposal that was applied. */
+  async rollback(id: string, { who }: Pick<Answer, 'who'> = {}): Promise<Review> {
+    return (await import('../growth/applying.ts')).rollBack(this.#ledger, id, who);
+  }
+
+  /** Quarantines, releases or retires one of an agent's tools. */
+  tool(
+    agent: string,
+    name: string,
+    move: keyof typeof TOOL_MOVES,
+    { who }: Pick<Answer, 'who'> = {},
+  ): Promise<AgentReport> {
+    return moveTool(this.#ledger, agent, name, move, who);
+  }
+
+  /** Archives stale memories and merges duplicates, or takes that back. It deletes nothing. */
+  async tidy(options?: TidyOptions): Promise<Tidying> {
+    return (await import('../growth/tidy.ts')).tidy(this.#ledger, options);
+  }
+
+  /** An incident, as a masked timeline. */
+  async postmortem(id: string): Promise<Postmortem> {
+    return (await import('../growth/postmortem.ts')).postmortem(this.#ledger, id);
   }
 
   deny(id: string, { who }: Pick<Answer, 'who'> = {}): Promise<Review> {

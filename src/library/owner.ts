@@ -36,6 +36,7 @@ export type Owner = Pick<
       | 'tokens'
       | 'revokeToken'
     )
+  | ('rollback' | 'tool' | 'tidy' | 'postmortem')
   | ('why' | 'verdict' | 'receipt' | 'erase' | 'log' | 'verify' | 'pins' | 'pin' | 'rotate')
 > & {
   keys(): Keys | Promise<Keys>;
@@ -94,6 +95,11 @@ export function ownerAt(line: Line): Owner {
       line.ask(`POST ${REVIEWS}/${part(id)}/approve`, { forConversation, batch }),
     deny: (id) => line.ask(`POST ${REVIEWS}/${part(id)}/reject`),
     dismiss: (id) => line.ask(`POST ${REVIEWS}/${part(id)}/dismiss`),
+    rollback: (id) => line.ask(`POST ${REVIEWS}/${part(id)}/rollback`),
+    tool: (agent, tool, move) => line.ask(`POST /v1/agents/${part(agent)}/tools`, { tool, move }),
+    tidy: ({ agent, dryRun, undo } = {}) =>
+      line.ask('POST /v1/memory/tidy', { agent, dryRun, undo }, { seconds: 3600 }),
+    postmortem: (id) => line.ask(`GET /v1/postmortems/${part(id)}`),
     ballot: (id) => line.ask(`GET ${REVIEWS}/${part(id)}/ballot`),
     tally: (vote) => line.ask('POST /v1/assurance/votes', { vote }),
     label: (id, dimension, outcome) => line.ask(`POST /v1/turns/${part(id)}/labels`, { dimension, outcome }),

@@ -1,6 +1,10 @@
 // The library: tool functions, governed inside turns that follow async context.
+
 import { serverOf } from '../client/where.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import { copyJson, type Json } from '../formats/json.ts';
+import type { Proposal, Proposed } from '../growth/proposal.ts';
+import type { Self } from '../growth/self.ts';
 import { offExit, onExit } from '../ledger/exit.ts';
 import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -25,6 +29,7 @@ import {
   type TurnOptions,
 } from '../runtime/options.ts';
 import { spaceOf } from '../runtime/pinning.ts';
+import { definitionOf, PIN } from '../runtime/proxies.ts';
 import { Quiet } from '../runtime/quiet.ts';
 import { type Records, recordsAtHome } from '../runtime/records.ts';
 import { Refusal } from '../runtime/refusal.ts';
@@ -223,6 +228,38 @@ export class Surety {
     );
     this.#memories.push(memory);
     return memory;
+  }
+
+  /** Asks the owner for a change to the agent's skills, tools, instructions or policy. It changes nothing itself. */
+  async propose(proposal: Proposal): Promise<Proposed> {
+    demand(this.#live !== undefined, 'Surety is off, so nothing can be proposed');
+    const { PROPOSE } = await import('../growth/propose.ts');
+    return this.#using(this.#context(this.#live.gate), ({ turn }) => turn.act(PROPOSE, proposal));
+  }
+
+  /** The text of the agent's instructions, with no experiment that has expired. Ask again for each turn. */
+  async instructions(): Promise<string> {
+    const { INSTRUCTIONS, instructionsOf } = await import('../growth/self.ts');
+    return (await (this.#live?.gate.ask(INSTRUCTIONS) ?? instructionsOf(this.#policy, Date.now()))).text;
+  }
+
+  /** The agent's instructions by region, its skills with their files, its tools' stages and its latest proposals. */
+  async self(): Promise<Self> {
+    demand(this.#live !== undefined, 'Surety is off, so it has no record of the agent');
+    return this.#live.gate.ask((await import('../growth/self.ts')).SELF);
+  }
+
+  /** Pins tools' definitions, as the proxy does for a server's. It names those that have changed, whose calls are held. */
+  async define(tools: readonly { readonly name: string }[]): Promise<string[]> {
+    demand(
+      Array.isArray(tools) && tools.every((tool) => typeof tool?.name === 'string'),
+      '`define` takes a list of tools, each with a `name`',
+    );
+    demand(this.#policy.growth !== undefined, '`define` needs a policy with `growth: {}`');
+    const definitions = tools.map((tool) => definitionOf(tool.name, copyJson(tool) as Json));
+    return this.#live
+      ? this.#using(this.#context(this.#live.gate), ({ turn }) => turn.act(PIN, definitions))
+      : [];
   }
 
   /** Records how something that the agent did turned out. It is for your own code, and never for a tool. */

@@ -5,8 +5,10 @@ import { mismatchesIn, type ToolSchema } from '../policy/mismatches.ts';
 import { type Definition, definitionOf, PIN } from '../runtime/proxies.ts';
 import type { Request } from '../runtime/ruling.ts';
 import type { Turn } from '../runtime/turn.ts';
-import { type Message, withoutTools } from './messages.ts';
+import { type Message, withTools } from './messages.ts';
 
+/** The names of Surety's own tools, which no server's can take. */
+const OWN_TOOL = /^surety_(?:self|propose_(?:skill|tool|instructions|policy))$/;
 const CONSTRAINT = /"(?:format|pattern|patternProperties|m(?:in|ax)Length)":/;
 
 /** The tools that a server has listed on this connection. */
@@ -25,8 +27,8 @@ export class Catalog {
     this.#warn = warn;
   }
 
-  /** Pins the tools in a `tools/list` response, and gives it back without those that are always denied. */
-  async take(line: string, { tools }: JsonObject): Promise<string> {
+  /** Pins the tools in a `tools/list` response, and gives it back without those that are always denied, and with Surety's own. */
+  async take(line: string, { tools, nextCursor }: JsonObject): Promise<string> {
     const { policy } = this.#turn.gate;
     const listed: Definition[] = [];
     const hidden = new Set<number>();
@@ -38,7 +40,8 @@ export class Catalog {
       listed.push(definitionOf(tool.name, definition));
       this.#schemas.set(tool.name, { name: tool.name, inputSchema: tool.inputSchema });
       if (CONSTRAINT.test(JSON.stringify(tool.outputSchema ?? null))) this.#strict.add(tool.name);
-      if (policy.mode === 'enforce' && isAlwaysDenied(policy.tool(tool.name))) hidden.add(index);
+      if (this.isOwn(tool.name) || (policy.mode === 'enforce' && isAlwaysDenied(policy.tool(tool.name))))
+        hidden.add(index);
       else screenings.push(this.#turn.screen(tool.name, definition, 'description'));
     }
     for (const definition of listed) this.#definitions.set(definition.name, definition);
@@ -54,7 +57,13 @@ export class Catalog {
     for (const name of changed) {
       this.#warn(`the definition of \`${name}\` has changed, so calls to it are held`);
     }
-    return hidden.size > 0 ? withoutTools(line, hidden) : line;
+    const own = policy.growth?.proposals && !nextCursor ? (await import('./offered.ts')).OFFERED : [];
+    return hidden.size + own.length > 0 ? withTools(line, hidden, own) : line;
+  }
+
+  /** Whether a tool is one that Surety offers. */
+  isOwn(name: string): boolean {
+    return this.#turn.gate.policy.growth?.proposals === true && OWN_TOOL.test(name);
   }
 
   /** The schema of a tool's arguments, if it has been listed. */

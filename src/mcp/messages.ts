@@ -133,19 +133,28 @@ export function errorLine(id: string | undefined, code: number, problem: string)
 }
 
 /** A tool's error result. It has no `structuredContent`, which clients would check against the tool's schema. */
-export function refusalLine({ id, params }: Message, refusal: Refusal): string {
+export function refusalLine(message: Message, { message: text, status, cause, call }: Refusal): string {
+  return resultLine(message, { text, isError: true }, { 'surety/decision': { status, cause, call } });
+}
+
+/** A tool's result that Surety gives itself. */
+export function resultLine(
+  { id, params }: Message,
+  { text, isError }: { text: string; isError: boolean },
+  _meta?: object,
+): string {
   const isModern = isObject(params._meta) && PROTOCOL_VERSION in params._meta;
   const result = {
-    content: [{ type: 'text', text: refusal.message }],
-    isError: true,
+    content: [{ type: 'text', text }],
+    isError,
     resultType: isModern ? 'complete' : undefined,
-    _meta: { 'surety/decision': { status: refusal.status, cause: refusal.cause, call: refusal.call } },
+    _meta,
   };
   return `{"jsonrpc":"2.0","id":${id},"result":${JSON.stringify(result)}}`;
 }
 
-/** A `tools/list` response without some of its tools. Every other byte stays as the server wrote it. */
-export function withoutTools(line: string, hidden: ReadonlySet<number>): string {
+/** A `tools/list` response without some of its tools, and with some more. Every other byte stays as the server wrote it. */
+export function withTools(line: string, hidden: ReadonlySet<number>, more: readonly object[]): string {
   const kept: string[] = [];
   const edits: [start: number, end: number, text: string][] = [];
 
@@ -153,7 +162,8 @@ export function withoutTools(line: string, hidden: ReadonlySet<number>): string 
     if (path[0] !== 'result') return;
     if (path.length === 3 && path[1] === 'tools' && !hidden.has(Number(path[2])))
       kept.push(line.slice(start, end));
-    if (path.length === 2 && path[1] === 'tools') edits.push([start, end, `[${kept.join(',')}]`]);
+    if (path.length === 2 && path[1] === 'tools')
+      edits.push([start, end, `[${[...kept, ...more.map((tool) => JSON.stringify(tool))].join(',')}]`]);
     // The list is now this agent's own, so no shared cache may serve it to another.
     if (path.length === 2 && path[1] === 'cacheScope') edits.push([start, end, '"private"']);
   });

@@ -19,6 +19,7 @@ import {
   type Message,
   readMessage,
   refusalLine,
+  resultLine,
   rewriteOfLine,
   rootsIn,
 } from './messages.ts';
@@ -202,6 +203,7 @@ export class Relay {
   }
 
   async #call(pending: Pending, name: string): Promise<Line> {
+    if (this.#catalog.isOwn(name)) return this.#aside(this.#offer(pending, name));
     // If the ledger cannot be read for this, it cannot be written for the call, which is then denied.
     if (restoresFor(this.#turn, name)) await this.#restore(pending).catch(() => {});
     const ruling =
@@ -211,12 +213,24 @@ export class Relay {
 
     this.#wiring.refused(ruling);
     const mayWait = ruling.decision.decision === 'ask' && !pending.isCancelled && !this.#isEnding;
-    if (!mayWait) return this.#refuse(pending, ruling);
+    return mayWait ? this.#aside(this.#await(pending, ruling)) : this.#refuse(pending, ruling);
+  }
 
-    // A held call gives up its place in the queue, so that the rest of the conversation goes on.
-    const wait: Promise<void> = this.#await(pending, ruling).finally(() => this.#waits.delete(wait));
+  /** A call that takes long gives up its place in the queue, so that the rest of the conversation goes on. */
+  #aside(work: Promise<void>): undefined {
+    const wait: Promise<void> = work.finally(() => this.#waits.delete(wait));
     this.#waits.add(wait);
-    return undefined;
+  }
+
+  async #offer(pending: Pending, name: string): Promise<void> {
+    const { message, route } = pending;
+    const result = await (await import('./offered.ts')).runOffered(
+      this.#turn,
+      name,
+      message.params.arguments,
+    );
+    this.#forget(pending);
+    if (route || !pending.isCancelled) this.client.post(resultLine(message, result), route?.toClient);
   }
 
   async #restore(pending: Pending): Promise<void> {

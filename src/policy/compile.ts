@@ -78,7 +78,7 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
 
   const { agent, user, mode, record, prompt, resources, roots, scope, cage, judges, grounding, ceiling } =
     written;
-  const { hierarchy } = written;
+  const { hierarchy, growth } = written;
   const tool = toolIndex(
     declarations,
     rules,
@@ -95,7 +95,7 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
     ...{ written, vouched, declarations, rules },
     hasParts: written.instructions !== undefined || written.ingredients.length > 0,
     requiresBadge: written.badge === 'required',
-    terms: { breaker: written.breaker, cap: written.unsigned_cap },
+    terms: { breaker: written.breaker, cap: written.unsigned_cap, grows: growth && true },
     unattended: compileRights('unattended', written.unattended),
     subagents: { ...compileRights('subagents', written.subagents), hasOwnTools: written.subagents.own_tools },
     supervisors: hierarchy.supervisors,
@@ -124,6 +124,7 @@ export function compilePolicy(written: PolicyFile, where: Source['where'], origi
         : undefined,
     },
     judges,
+    growth,
     tool,
   };
 }
@@ -232,6 +233,9 @@ function compileRule(written: PolicyFile['rules'][number], index: number, notes:
 }
 
 /** A policy with some of its settings replaced. */
-export function amended({ written, file, source, shelves }: Policy, changes: Partial<PolicyFile>): Policy {
-  return compilePolicy({ ...written, ...changes }, () => 'the policy', { file, source, shelves });
+export function amended(
+  { written, file, source, shelves, makeup }: Policy,
+  changes: Partial<PolicyFile>,
+): Policy {
+  return compilePolicy({ ...written, ...changes }, () => 'the policy', { file, source, shelves, makeup });
 }

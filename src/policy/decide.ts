@@ -4,12 +4,13 @@ import { STANDINGS } from '../formats/standing.ts';
 import { maskText } from '../guards/mask.ts';
 import { isPublic } from './addresses.ts';
 import { eachString, folded, valuesAt } from './arguments.ts';
+import { cautioned } from './caution.ts';
 import type { Facts } from './conditions.ts';
 import { type Call, type Decision, denial, type State, strictnessOf } from './decision.ts';
 import { type Destination, destinationsIn, linksIn } from './destinations.ts';
 import { higher, joined } from './labels.ts';
 import { isSurely, mayBe, type Part } from './parts.ts';
-import { plantsCode, reachesOwn } from './paths.ts';
+import { changesMakeup, plantsCode, reachesOwn } from './paths.ts';
 import type { Limit, Policy, Rule, Tool } from './policy.ts';
 import { curbed, haltOf } from './rights.ts';
 import { explain, named, type Row, TABLE } from './table.ts';
@@ -32,7 +33,13 @@ export function decide(policy: Policy, state: State, call: Call, now: number): D
       lookAlike(tool, call) ??
       offLimits(policy, state, tool, call) ??
       haltOf(policy, state, tool.effect, now) ??
-      curbed(state, tool, call, now, (call.parts ? judgeParts : judge)(policy, state, tool, call, now))
+      curbed(
+        state,
+        tool,
+        call,
+        now,
+        cautioned(state, call, (call.parts ? judgeParts : judge)(policy, state, tool, call, now)),
+      )
     );
   } catch (error) {
     const rule = error instanceof RuleError ? error.rule : undefined;
@@ -49,8 +56,17 @@ export function isAlwaysDenied(tool: Tool): boolean {
 export function ownFiles({ effect }: Tool, { touched, own, runsSurety }: Call): Decision | undefined {
   if (runsSurety) return denial(effect, 'own-files', 'an agent cannot run the `surety` command');
   const reaching = touched.find((path) => reachesOwn(path, own));
-  if (!reaching) return undefined;
-  return denial(effect, 'own-files', `${named([reaching.text])} is, or holds, one of Surety's own files`);
+  if (reaching)
+    return denial(effect, 'own-files', `${named([reaching.text])} is, or holds, one of Surety's own files`);
+  const changing = own.fixed && touched.find((path) => changesMakeup(path, own));
+  return (
+    changing &&
+    denial(
+      effect,
+      'own-files',
+      `${named([changing.text])} is part of the agent, which changes only by a proposal`,
+    )
+  );
 }
 
 /** A server that ignores case would take `Amount` for the `amount` that a rule judged. */

@@ -1,7 +1,9 @@
 // What a decision is made from, and what it is.
+
 import type { BadgeState } from '../formats/badge.ts';
 import type { Quorum } from '../formats/codes.ts';
 import type { DataLabel, Effect, GateClass, Labels } from '../formats/entry.ts';
+import type { StageCodes } from '../formats/growth.ts';
 import type { JsonObject } from '../formats/json.ts';
 import type { Standing } from '../formats/standing.ts';
 import type { Part } from './parts.ts';
@@ -33,6 +35,12 @@ export interface State {
   /** Whether the owner has said that they are away, or has only left a review unanswered. */
   readonly absence?: 'away' | 'inferred';
   readonly run?: RunState;
+  /** Why the conversation is uncertain. */
+  readonly doubts?: readonly string[];
+  /** The goal that an unattended run works for, if that is dormant. */
+  readonly dormant?: string;
+  /** Where a tool is in its life, and why. */
+  lifeOf?(tool: string): Pick<StageCodes, 'stage' | 'cause'> | undefined;
   /** Whether the owner's message, the application or an approval has vouched for a destination's key. */
   isVouched(key: string, now: number): boolean;
   /** Whether a result gave this very URL. */
@@ -79,6 +87,10 @@ export type Cause =
   | 'confidential'
   | 'ask-rule'
   | 'changed-tool'
+  | 'quarantined-tool'
+  | 'retired-tool'
+  | 'uncertain'
+  | 'dormant-goal'
   | 'secret'
   | 'suspect'
   | 'bad-call'
@@ -89,6 +101,7 @@ export type Cause =
   | 'approved'
   | 'owner-denied'
   | 'review-closed'
+  | 'stuck'
   | 'drill'
   | 'ledger-error';
 

@@ -15,6 +15,9 @@ export interface Inference {
   readonly checks: readonly string[];
 }
 
+/** A name with `*` would be a pattern, and could cover other tools. Left out, a tool is critical. */
+export const DECLARABLE = /^[^*\p{C}\p{Zl}\p{Zp}]{1,200}$/u;
+
 const words = (list: string): ReadonlySet<string> => new Set(list.split(/\s+/));
 
 const VERBS: Readonly<Record<Effect, ReadonlySet<string>>> = {
@@ -64,7 +67,8 @@ const ABOUT_SHELLS = /shell|bash|terminal|\b(?:run|exec|execute)\b/;
 const MAX_NESTING = 4;
 const MAX_ARGUMENTS = 2000;
 
-function wordsIn(name: string): string[] {
+/** The words of a name, in lower case. */
+export function wordsIn(name: string): string[] {
   return (
     name
       .replace(/([a-z\d])([A-Z])/g, '$1 $2')

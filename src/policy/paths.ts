@@ -32,6 +32,8 @@ export interface Touched extends Mention {
 export interface Own {
   readonly all: readonly string[];
   readonly secret: readonly string[];
+  /** What the agent is made of, which can be read and not changed. */
+  readonly fixed?: readonly string[];
 }
 
 /** Where MCP clients and coding agents keep the settings that can load Surety. */
@@ -82,7 +84,7 @@ const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|chmod|
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
 const SUBCOMMAND =
-  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage|sign|revoke|pack|unpack|quarantine|feedback|freeze|reset|away|back|ballot|vote|tally|label';
+  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage|sign|revoke|pack|unpack|quarantine|feedback|freeze|reset|away|back|ballot|vote|tally|label|rollback|tools|memory|token|serve|migrate|attest';
 const SURETY_CALL = new RegExp(
   String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',
@@ -189,6 +191,15 @@ export function reachesOwn(touched: Touched, { all, secret }: Own): boolean {
   return some(
     touched,
     (path) => all.some((file) => isWithin(path, file)) || below.some((file) => isWithin(file, path)),
+  );
+}
+
+/** Whether a call may change what the agent is made of. A bare word is not taken for a path on a guess. */
+export function changesMakeup(touched: Touched, { fixed = [] }: Own): boolean {
+  const { writes, removes, declared, text } = touched;
+  if (!(writes || removes) || !(declared || /[./\\]/.test(text))) return false;
+  return some(touched, (path) =>
+    fixed.some((each) => isWithin(path, each) || (removes && isWithin(each, path))),
   );
 }
 

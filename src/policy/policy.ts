@@ -103,6 +103,8 @@ export interface Origin {
   readonly source: { readonly path: string; readonly text: string };
   /** The narrowest first. */
   readonly shelves: readonly Shelf[];
+  /** Under `growth`, the paths of what the agent is made of, which it can read and not change. */
+  readonly makeup?: readonly string[];
 }
 
 /** A loaded policy. */
@@ -136,6 +138,7 @@ export interface Policy extends Origin {
   readonly grounding: Mode;
   readonly expectations: Expectations;
   readonly judges?: PolicyFile['judges'];
+  readonly growth?: PolicyFile['growth'];
   readonly pseudonyms?: { readonly restore: readonly string[] };
   /** The policy's own rows of the table of commands. */
   readonly programs: ReadonlyMap<string, Program>;

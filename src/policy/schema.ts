@@ -188,6 +188,37 @@ const judges = z.strictObject({
   confidential: z.boolean().default(false).describe('Whether judges may be sent confidential turns.'),
 });
 
+function countOrOff(least: number): z.ZodUnion<[z.ZodInt, z.ZodLiteral<'off'>]> {
+  return z.union([z.int().min(least).max(1000), z.literal('off')], {
+    error: `must be a number from ${least} to 1000, or \`off\``,
+  });
+}
+
+const growth = z.strictObject({
+  proposals: z.boolean().default(true).describe('Whether the agent may propose changes to itself.'),
+  skills: z.string().min(1).default('skills').describe('The folder that new skills go into.'),
+  test: z
+    .array(z.string())
+    .min(1)
+    .optional()
+    .describe('A command that each proposal must pass, in the cage.'),
+  budget: z
+    .int()
+    .min(0)
+    .max(100_000)
+    .default(4000)
+    .describe('Characters of adaptive and experimental instructions.'),
+  experiment_days: z
+    .int()
+    .min(1)
+    .max(365)
+    .default(14)
+    .describe('How long an experimental instruction lasts.'),
+  quarantine_after: countOrOff(1).default(5).describe('Failures in a row that quarantine a tool.'),
+  stuck_after: countOrOff(2).default(10).describe('Holds on one thing that become one review.'),
+  uncertainty: z.boolean().default(true).describe("Whether uncertainty tightens a conversation's calls."),
+});
+
 const preset: z.ZodType<string, string> = z.enum(Object.keys(PRESETS));
 
 /** The shape of `surety.yaml`. */
@@ -279,6 +310,7 @@ export const policySchema = z
       .describe('What is done about what the sources do not support.'),
     scoring: scoring.default({}),
     judges: judges.optional(),
+    growth: growth.optional().describe('Governs an agent that runs for long, and changes.'),
     pseudonyms: z
       .strictObject({
         restore: oneOrMany(name).describe('The tools, or patterns, that are given the real values.'),

@@ -165,12 +165,15 @@ function describe(issue: z.core.$ZodIssue, where: Source['where']): string[] {
       record: 'a map',
       array: 'a list',
       boolean: 'true or false',
+      number: 'a number',
+      int: 'a whole number',
     };
     return [
       `${where(path)}: ${field} must be ${kinds[issue.expected] ?? 'text, in quotes if it looks like anything else'}`,
     ];
   }
-  if (issue.code === 'invalid_union') return [`${where(path)}: ${field} must be text, or a list of texts`];
+  if (issue.code === 'invalid_union' && !issue.message.startsWith('must'))
+    return [`${where(path)}: ${field} must be text, or a list of texts`];
   return [`${where(path)}: ${field} ${issue.message}`];
 }
 

@@ -1,4 +1,5 @@
 // What an agent's entries add up to: the state that all of its conversations share.
+
 import { applyToCareer, type Career, newCareer } from '../authority/career.ts';
 import type { CastVote } from '../authority/quorum.ts';
 import type { ReviewCodes } from '../formats/codes.ts';
@@ -6,10 +7,11 @@ import type { Entry, Labels, Stamp } from '../formats/entry.ts';
 import { firstWhere } from '../formats/sorted.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { joined } from '../policy/labels.ts';
+import { applyToGrowth, type Growth, newGrowth, noteRefusal } from './growth.ts';
 
 /** A review that is unanswered, approved and not yet used, or recently denied. */
 export interface OpenReview {
-  readonly opened: ReviewCodes & Stamp & { time: number };
+  readonly opened: ReviewCodes & Stamp & { time: number; n: number };
   answer?: { readonly outcome: 'approved' | 'denied'; readonly hash: string; readonly batch: boolean };
   readonly votes: CastVote[];
   /** When it lapses. An answer moves this. */
@@ -38,6 +40,7 @@ export interface Agent {
   /** For each limit with a window, its uses in order. */
   readonly spends: Map<string, Use[]>;
   readonly career: Career;
+  readonly growth: Growth;
   /** When the latest review was opened that then went unanswered for its whole life, and the latest notice of absence. */
   ignored: number;
   noticed: number;
@@ -79,7 +82,9 @@ function applyReview(state: Agent, entry: Entry & { review: string }, hash: stri
 
   const review = state.reviews.get(entry.review);
   if (!review) return;
-  const { tool, definition } = review.opened;
+  const { tool, definition, kind } = review.opened;
+  if (kind === 'proposal' && !review.answer && (entry.type === 'answer' || entry.type === 'settle'))
+    noteRefusal(state.growth, entry);
   if (entry.type === 'answer') {
     review.answer = { outcome: entry.outcome, hash, batch: entry.batch === true };
     review.until = entry.until;
@@ -123,16 +128,20 @@ function apply(state: Agent, entry: Entry, hash: string): void {
       break;
     case 'leave':
       state.peers.delete(entry.conversation ?? '');
+      break;
+    default:
+      applyToGrowth(state.growth, entry);
   }
 }
 
 const fold: Fold<Agent> = {
-  version: 2,
+  version: 3,
   anchored: true,
   start: () => ({
     reviews: new Map(),
     spends: new Map(),
     career: newCareer(),
+    growth: newGrowth(),
     ignored: 0,
     noticed: 0,
     tools: new Map(),

@@ -81,12 +81,12 @@ function mountOf(written: string, isWritable: boolean, home: string): Mount {
 }
 
 /** What lies in a writable mount and must not change: Surety's own files, and those that later run by themselves. */
-function guardedIn({ path }: Mount, { file }: Policy): string[] {
+function guardedIn({ path }: Mount, { file, makeup = [] }: Policy): string[] {
   const names = isFolder(path)
     ? [...readdirSync(path).filter((name) => name !== '.git'), '.git/hooks', '.git/config']
     : [];
   const planted = names.map((name) => join(path, name)).filter(runsByItself);
-  return [...planted, PROGRAM, ...(file ? [file] : [])]
+  return [...planted, ...makeup, PROGRAM, ...(file ? [file] : [])]
     .filter((each) => existsSync(each))
     .map((each) => realpathSync.native(each))
     .filter((each) => isWithin(each, path));
@@ -151,11 +151,12 @@ function environmentOf({ cage }: Policy, secrets: readonly string[]): NodeJS.Pro
   };
 }
 
-/** A command, in the cage. `secrets` are the names of the variables that this run is given. */
+/** A command, in the cage. `secrets` are the names of the variables that this run is given. It starts in `folder`, if it can see that. */
 export function caged(
   policy: Policy,
   [name, ...args]: Launch['command'],
   secrets: readonly string[] = [],
+  { folder = process.cwd(), home: given = homeFolder() } = {},
 ): Launch {
   const bubblewrap = onPath('bwrap');
   if (!bubblewrap) {
@@ -163,7 +164,7 @@ export function caged(
       help: 'On Linux, install the package `bubblewrap`. Other systems have no cage.',
     });
   }
-  const home = follow(homeFolder());
+  const home = follow(given);
   const mounts = mountsOf(policy, home);
   const env = environmentOf(policy, secrets);
   const found = onPath(name);
@@ -182,7 +183,7 @@ export function caged(
     ...mounts.flatMap(({ path, isWritable }) => [isWritable ? '--bind' : '--ro-bind', path, path]),
     ...(isVisible(program) ? [] : ['--ro-bind', program, program]),
     ...(isVisible(home) ? ['--tmpfs', home, '--remount-ro', home] : []),
-    ...['--chdir', isVisible(process.cwd()) ? process.cwd() : '/tmp'],
+    ...['--chdir', isVisible(folder) ? folder : '/tmp'],
   ];
 
   // Once it runs, its failure to set the cage up would look like the command's own.

@@ -1,4 +1,5 @@
 // A turn in this process: which one a call belongs to, and when it is sealed.
+
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Readable } from 'node:stream';
 import { ReadableStream } from 'node:stream/web';
@@ -9,6 +10,7 @@ import { denial } from '../policy/decision.ts';
 import { type Answer, screenStream } from './answer.ts';
 import { codeOf } from './body.ts';
 import { type ReadOptions, readDocument } from './documents.ts';
+import { DOUBT } from './doubts.ts';
 import type { Gate } from './gate.ts';
 import type { Quiet } from './quiet.ts';
 import { isRefusal } from './refusal.ts';
@@ -29,6 +31,8 @@ export interface TurnHandle {
   pin(context: object): void;
   /** Records the tools or agents that the turn means to use, for the scorers of plans. */
   plan(steps: readonly string[]): Promise<void>;
+  /** Says why the conversation is uncertain, which tightens its calls under a policy with `growth`. */
+  doubt(reason: string): Promise<void>;
   /** Adds what one request to a model used. */
   used(tokens: Tokens): void;
 }
@@ -83,6 +87,10 @@ export class Context {
           `a plan is a list of up to ${MAX_STEPS} names`,
         );
         await this.turn.note({ type: 'plan', steps: steps.map(codeOf) });
+      },
+      doubt: async (reason) => {
+        demand(typeof reason === 'string' && reason !== '', 'a doubt needs a reason');
+        await this.turn.act(DOUBT, reason);
       },
       used: ({ input, output }) => {
         demand(
@@ -180,6 +188,7 @@ export function idleHandle(conversation = ''): TurnHandle {
     },
     pin() {},
     async plan() {},
+    async doubt() {},
     used() {},
   };
 }

@@ -1,14 +1,17 @@
 // What a person or the application tells Surety about an agent, and about themselves.
+
 import type { Stamp } from '../formats/entry.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { suggest } from '../policy/suggest.ts';
 import { ABSENCE, AGENT_CHAINS, BREAKER, chainOfAgent } from './agent.ts';
+import { codeOf } from './body.ts';
 import { booksOf } from './books.ts';
 import { type AgentReport, reportIn } from './explaining.ts';
 import { findTurn } from './history.ts';
 import { expire, settle, stampOf } from './holding.ts';
 import { noteSign, presence } from './presence.ts';
+import { stage } from './upkeep.ts';
 import { weigh } from './weighing.ts';
 
 /** How something turned out. `harm` drops a standing, and a confirmed `breach` drops to the floor. */
@@ -90,6 +93,41 @@ export async function control(
     noteSign(page);
     page.append(chain, { agent }, { type: 'control', outcome, who });
     page.sync();
+    return reportIn(page, agent);
+  });
+}
+
+/** What a person can do with a tool, and the stage that each leads to. */
+export const TOOL_MOVES = { quarantine: 'quarantined', release: 'active', retire: 'retired' } as const;
+
+/** Moves one of an agent's tools to another stage. */
+export async function moveTool(
+  ledger: Ledger,
+  agent: string,
+  name: string,
+  move: keyof typeof TOOL_MOVES,
+  who?: string,
+): Promise<AgentReport> {
+  await demandAgent(ledger, agent);
+  demand(
+    typeof name === 'string' && Object.hasOwn(TOOL_MOVES, move),
+    `a tool is given by its name, with one of ${Object.keys(TOOL_MOVES).join(', ')}`,
+  );
+  const [chain, tool] = [chainOfAgent(agent), codeOf(name)];
+  return ledger.step([chain, presence], (page) => {
+    const { career, growth, tools } = page.state(chain);
+    demand(
+      career.terms?.grows === true,
+      `the tools of \`${agent}\` have no stages: its policy needs \`growth: {}\``,
+    );
+    // A misspelt name would leave the real tool as it was.
+    const known = [...growth.lives.keys(), ...tools.keys()];
+    if (!known.includes(tool))
+      throw new SuretyError('not-found', `\`${agent}\` has not been seen with a tool called \`${name}\``, {
+        help: `${suggest(tool, known)} A \`deny\` rule stops any tool.`.trim(),
+      });
+    noteSign(page);
+    stage(page, { agent: chain, stamp: { agent } }, { tool, stage: TOOL_MOVES[move], cause: 'person', who });
     return reportIn(page, agent);
   });
 }

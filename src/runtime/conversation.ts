@@ -1,6 +1,8 @@
 // What a conversation's entries add up to.
+
 import type { BadgeState } from '../formats/badge.ts';
 import { conversationChain, type Entry, type Labels } from '../formats/entry.ts';
+import type { Doubt } from '../formats/growth.ts';
 import type { Chain, Fold } from '../ledger/chains.ts';
 import { CLEAN, joined } from '../policy/labels.ts';
 
@@ -14,6 +16,8 @@ export interface OpenTurn {
   /** The id of its run, and the number of its first entry. */
   readonly run: string;
   readonly n: number;
+  /** Whether it began with the owner's own words. */
+  readonly isOwners: boolean;
 }
 
 /** A conversation's state. */
@@ -44,6 +48,37 @@ export interface Conversation {
   };
   readonly counts: Counts;
   readonly turns: Map<string, OpenTurn>;
+  /** How many calls in a row have failed. */
+  failures: number;
+  /** Each with the reviews that showed it to a person. Approving one of those clears it. */
+  readonly doubts: Map<Doubt, { readonly source: string; readonly reviews: Set<string> }>;
+  /** Keyed hashes of the sentences in its documents that give a figure, and of those figures. */
+  readonly figures: Map<string, string>;
+}
+
+const FAILURES = 3;
+const DOUBTS: Readonly<Record<Doubt, (source: string) => string>> = {
+  failing: (tool) => `${FAILURES} calls in a row failed, the last to \`${tool}\``,
+  judges: (dimension) => `judges disagree on its ${dimension}`,
+  sources: (source) => `\`${source}\` gives another figure than an earlier source`,
+  likeness: (source) => `\`${source}\` is like the text of a past incident`,
+  application: (reason) => reason,
+};
+
+/** Why a conversation is uncertain, in words. */
+export function doubtsOf({ doubts }: Conversation): string[] {
+  return [...doubts].map(([cause, { source }]) => DOUBTS[cause](source));
+}
+
+function doubt({ doubts }: Conversation, cause: Doubt, source: string): void {
+  if (!doubts.has(cause)) doubts.set(cause, { source, reviews: new Set() });
+}
+
+function review({ doubts }: Conversation, id: string, isApproved: boolean): void {
+  for (const [cause, { reviews }] of doubts) {
+    if (!isApproved) reviews.add(id);
+    else if (reviews.has(id)) doubts.delete(cause);
+  }
 }
 
 /** Agents that share a conversation do not share limits. */
@@ -67,7 +102,15 @@ function apply(state: Conversation, entry: Entry): void {
   state.length = entry.n + 1;
   switch (entry.type) {
     case 'turn':
-      state.turns.set(turn, { counts: new Map(), badge: entry.badge, run: entry.run ?? turn, n: entry.n });
+      state.turns.set(turn, {
+        counts: new Map(),
+        badge: entry.badge,
+        run: entry.run ?? turn,
+        n: entry.n,
+        isOwners:
+          entry.body !== undefined &&
+          !(entry.stranger || entry.unattended || entry.parent || entry.blind || entry.imported),
+      });
       state.hasBegun = true;
       if (entry.imported) state.seen.add(turn);
       label(state, entry.labels, 'the prompt');
@@ -98,6 +141,7 @@ function apply(state: Conversation, entry: Entry): void {
           isHeld: entry.decision === 'ask' && entry.mode !== 'observe',
         });
       }
+      if (entry.review && entry.decision !== 'deny') review(state, entry.review, entry.cause === 'approved');
       for (const limit of entry.counted ?? []) count(state, entry, limit, 1);
       break;
     case 'spend':
@@ -106,6 +150,14 @@ function apply(state: Conversation, entry: Entry): void {
     case 'result':
       if (entry.id && !state.calls.get(entry.id)?.review) state.calls.delete(entry.id);
       label(state, entry.labels, entry.tool);
+      state.failures = entry.outcome === 'ok' ? 0 : state.failures + 1;
+      if (state.failures >= FAILURES) doubt(state, 'failing', entry.tool);
+      break;
+    case 'doubt':
+      doubt(state, entry.cause, entry.source);
+      break;
+    case 'figures':
+      for (const [claim, figure] of Object.entries(entry.figures)) state.figures.set(claim, figure);
       break;
     case 'input':
       label(state, entry.labels, entry.source);
@@ -116,7 +168,7 @@ function apply(state: Conversation, entry: Entry): void {
 }
 
 const fold: Fold<Conversation> = {
-  version: 3,
+  version: 4,
   start: () => ({
     labels: CLEAN,
     vouched: new Map(),
@@ -129,6 +181,9 @@ const fold: Fold<Conversation> = {
     pseudonyms: { names: new Map(), kept: new Map(), issued: new Map() },
     counts: new Map(),
     turns: new Map(),
+    failures: 0,
+    doubts: new Map(),
+    figures: new Map(),
   }),
   apply,
 };

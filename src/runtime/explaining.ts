@@ -1,16 +1,19 @@
 // An agent's authority, for a person: the number, its history, what put it there, and what would raise it.
+
 import { type Authority, ceilingsOf, DAILY_RISE, STALE_AFTER, standingOf } from '../authority/authority.ts';
 import { ageCareer, DEFAULT_TERMS, type Move } from '../authority/career.ts';
 import { BANDS, stepped } from '../authority/standings.ts';
 import type { BadgeState } from '../formats/badge.ts';
 import type { Terms } from '../formats/codes.ts';
+import type { StageCodes } from '../formats/growth.ts';
 import type { Standing } from '../formats/standing.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Vault } from '../ledger/vault.ts';
 import type { State } from '../policy/decision.ts';
 import { DAY } from '../scoring/trace.ts';
-import { chainOfAgent } from './agent.ts';
+import { type Agent, chainOfAgent } from './agent.ts';
+import type { GrowthEvent } from './growth.ts';
 import { absenceOf, presence } from './presence.ts';
 
 /** Where an agent stands, and why. */
@@ -31,6 +34,10 @@ export interface AgentReport {
   readonly history: readonly { readonly day: string; readonly authority: number }[];
   /** The latest changes, the oldest first. `n` is an entry's number on the agent's chain. */
   readonly changes: readonly (Omit<Move, 'time'> & { readonly time: string })[];
+  /** Its latest proposals, and its tools' changes of stage, the oldest first. */
+  readonly growth: readonly GrowthEvent[];
+  /** Under `growth`, where each tool is in its life. */
+  readonly tools: readonly (Pick<StageCodes, 'tool' | 'stage' | 'cause'> & { readonly failures: number })[];
   /** What would raise it. */
   readonly next: readonly string[];
 }
@@ -76,6 +83,17 @@ function waysUp(agent: string, state: Authority, terms: Terms, absence: State['a
   return ways.flatMap(([applies, way]) => (applies ? way : []));
 }
 
+function toolsOf({ growth, reviews }: Agent, now: number): AgentReport['tools'] {
+  const tools = new Map(growth.lives);
+  for (const { review = '', outcome, tools: names = [] } of growth.events) {
+    const { answer, until = 0 } = reviews.get(review) ?? {};
+    if (answer || until <= now) continue;
+    for (const name of names)
+      tools.set(name, { stage: outcome === 'tested' ? outcome : 'proposed', cause: 'proposal', failures: 0 });
+  }
+  return [...tools].map(([tool, life]) => ({ tool, ...life }));
+}
+
 /** The report on an agent, in a step that names its chain and {@link presence}. */
 export function reportIn(page: Page, agent: string): AgentReport {
   const chain = chainOfAgent(agent);
@@ -104,6 +122,8 @@ export function reportIn(page: Page, agent: string): AgentReport {
       from: shown(move.from),
       to: shown(move.to),
     })),
+    growth: [...page.state(chain).growth.events],
+    tools: toolsOf(page.state(chain), page.now),
     next: waysUp(agent, authority, terms, absence),
   };
 }

@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { shelved } from '../catalog/shelves.ts';
 import type { BadgeState } from '../formats/badge.ts';
-import { messageOf } from '../formats/errors.ts';
+import { demand, messageOf } from '../formats/errors.ts';
 import { copyJson, isObject, type JsonObject } from '../formats/json.ts';
 import type { Guards } from '../guards/scan.ts';
 import type { Chain } from '../ledger/chains.ts';
@@ -14,6 +14,7 @@ import { callTo, type View } from './calls.ts';
 import { Composition } from './composition.ts';
 import { Files } from './files.ts';
 import type { Particulars } from './holding.ts';
+import { reloadPolicy } from './load.ts';
 import type { Request, Superior } from './ruling.ts';
 import { isUnattendedHere, type Level } from './run.ts';
 import { screenArguments } from './screening.ts';
@@ -34,22 +35,29 @@ export interface Extras {
   readonly isServed?: boolean;
 }
 
+/** Something that an agent asks about itself, outside any turn. A server answers it under `/v1/NAME`. */
+export interface Query<Out> {
+  readonly name: string;
+  readonly run: (gate: Gate) => Promise<Out>;
+}
+
 const POLL_MS = 50;
 
 /** One agent's policy, with the books that it writes in. Its turns all pass through here. */
 export class Gate {
-  readonly policy: Policy;
+  policy: Policy;
   readonly books: Books;
   readonly places: View;
   readonly agent: Chain<Agent>;
-  readonly guards: Guards;
-  readonly composition: Composition;
+  guards: Guards;
+  composition: Composition;
   readonly isUnattended: boolean;
   readonly isServed: boolean;
   /** What this process has put on record, so that a turn need not look again. */
   readonly noted: { badge?: BadgeState; sign: number } = { sign: Number.NEGATIVE_INFINITY };
   readonly verdicts: Extras['verdicts'];
   readonly retriever: Extras['retriever'];
+  #revision = -1;
 
   constructor(
     policy: Policy,
@@ -72,6 +80,34 @@ export class Gate {
   /** Makes a turn. It begins when it is first used. */
   turn(setting?: Setting): Turn {
     return new Turn(this, setting);
+  }
+
+  /** Takes up the policy that a proposal or a rollback has left in its file. A server is given a new gate instead. */
+  async follow(): Promise<void> {
+    if (!this.policy.growth || this.isServed || !this.books.vault) return;
+    const revision = await this.books.step([this.agent], (page) => page.state(this.agent).growth.revision);
+    if (revision === this.#revision) return;
+    const policy = await reloadPolicy(this.policy);
+    if (revision < this.#revision) return;
+    demand(
+      policy.agent === this.policy.agent && policy.mode === this.policy.mode,
+      "the policy's `agent` or `mode` has changed, which needs a restart",
+    );
+    [this.#revision, this.policy, this.composition] = [revision, policy, new Composition(policy, this.books)];
+    this.guards = { ...policy.guards, detectors: this.guards.detectors };
+    this.verdicts?.adopt(policy);
+  }
+
+  /** A request as the policy that is now in force would have prepared it. */
+  async renewed(request: Request): Promise<Request> {
+    await this.follow();
+    if (request.fault || request.under === this.policy) return request;
+    const { call, exact, definition, review, id, hostId, by, view } = request;
+    return this.prepare(call.tool, call.args, { exact, definition, review, id, hostId, by, view });
+  }
+
+  ask<Out>({ run }: Query<Out>): Promise<Out> {
+    return run(this);
   }
 
   /** Freezes a call: from here on it is a copy of the arguments that is judged, recorded and run. */
@@ -98,6 +134,7 @@ export class Gate {
     return {
       call,
       report,
+      under: this.policy,
       files: new Files(this.books, call.touched),
       stored: this.books.body(call.args),
       where: noting && this.books.body({ ...noting.survey, own: undefined }),

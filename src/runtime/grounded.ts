@@ -1,4 +1,5 @@
 // Grounding on the live path: check the answer, look again before blaming it, and then mark it or ask the judges.
+
 import { setTimeout } from 'node:timers/promises';
 import type { Action } from '../formats/entry.ts';
 import { parsedJson } from '../formats/json.ts';
@@ -9,6 +10,7 @@ import { sentenceAround } from '../grounding/sentences.ts';
 import { WITHHELD } from '../guards/outbound.ts';
 import { isEnforcing } from '../guards/scan.ts';
 import { consensusOf, exhibitOf } from '../scoring/judging.ts';
+import { noteBallots } from './doubts.ts';
 import { dismissals, record } from './incidents.ts';
 import type { Hearing } from './judges.ts';
 import { readSources } from './traces.ts';
@@ -152,6 +154,7 @@ export async function groundAnswer(
           ? books.body({ unsupported, retrieved, reasons: hearing?.reasons })
           : undefined;
       page.append(scope.conversation, scope.stamp, { type: 'ground', ...codes }, body);
+      if (hearing) noteBallots(page, scope, hearing.ballots);
       if (!isWithheld || mode !== 'review') return undefined;
       const found = { [`grounding/${isUncovered ? 'uncovered' : 'drifted'}`]: 1 };
       return record(page, scope, {

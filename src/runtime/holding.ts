@@ -49,6 +49,13 @@ export interface Particulars {
   /** The agent's machine, where that is not this one. */
   readonly view?: View;
   readonly voting?: Voting;
+  readonly rut?: Rut;
+}
+
+/** What a call is held on, and how many such holds, with nothing done between, mean that its agent is stuck. */
+export interface Rut {
+  readonly subject: string;
+  readonly most: number;
 }
 
 /** A decision, with the review that bears on it and the hash of that review's answer. */
@@ -119,7 +126,7 @@ export function consult(
 
   const definition = call.changed ? given.definition : undefined;
   const isSame =
-    open?.opened.class === decision.class &&
+    (open?.opened.class === decision.class || open?.opened.stuck !== undefined) &&
     open?.opened.definition === definition?.digest &&
     canonicalJson(open?.opened.voting ?? null) === canonicalJson(given.voting ?? null);
   if (open && !open.answer && isSame) {
@@ -128,7 +135,24 @@ export function consult(
   }
 
   if (open) settle(page, desk.agent, open, 'replaced');
-  const { reasons, unvouched } = decision;
+  const alike = given.rut ? heldOn(page, desk, given.rut) : [];
+  if (alike.some(({ opened }) => opened.stuck)) {
+    const reason =
+      'the agent is stuck: it was held again and again on this, and the owner has been asked once';
+    return { decision: denial(decision.effect, 'stuck', reason) };
+  }
+  const stuck = given.rut && alike.length + 1 >= given.rut.most ? alike.length + 1 : undefined;
+  for (const each of stuck ? alike : []) settle(page, desk.agent, each, 'replaced');
+
+  const { unvouched } = decision;
+  const reasons = [
+    ...(stuck
+      ? [
+          `the agent is stuck: it was held ${stuck} times on this with nothing done, and this review replaces the others`,
+        ]
+      : []),
+    ...decision.reasons,
+  ];
   const held = {
     tool: call.tool,
     arguments: given.exact ?? JSON.stringify(call.args),
@@ -137,11 +161,25 @@ export function consult(
     toolCallId: given.hostId,
     definition: definition?.value,
   };
-  return hold(page, desk, decision, held, {
+  return hold(page, desk, { ...decision, reasons, class: stuck ? 'C' : decision.class }, held, {
     fingerprint,
+    subject: given.rut?.subject,
+    stuck,
     definition: definition?.digest,
     voting: given.voting,
   });
+}
+
+/** The reviews on one thing that wait, since the agent last got something done. A stuck agent's counts once it is denied too. */
+function heldOn(page: Page, { agent }: Desk, { subject }: Rut): OpenReview[] {
+  const { reviews, growth } = page.state(agent);
+  return [...reviews.values()].filter(
+    ({ opened, answer, until }) =>
+      opened.subject === subject &&
+      opened.n > growth.progressed &&
+      until > page.now &&
+      (!answer || (opened.stuck && answer.outcome === 'denied')),
+  );
 }
 
 /**
@@ -170,6 +208,8 @@ function takeOver(page: Page, { agent, stamp }: Desk, { opened }: OpenReview): v
     tool,
     class: opened.class,
     fingerprint,
+    subject: opened.subject,
+    stuck: opened.stuck,
     blind,
     definition,
     untrusted,
@@ -214,7 +254,7 @@ function hold(
   desk: Desk,
   decision: Decision,
   held: HeldCall,
-  codes: Pick<ReviewCodes, 'fingerprint' | 'definition' | 'voting'>,
+  codes: Pick<ReviewCodes, 'fingerprint' | 'definition' | 'voting' | 'subject' | 'stuck'>,
 ): Reviewed {
   expire(page, desk.agent);
   if (!makeRoom(page, desk.agent)) {

@@ -1,4 +1,5 @@
 // What reaches the model: each is screened, and recorded with its labels, before the model may read it.
+
 import type { Codes } from '../formats/codes.ts';
 import type { Labels } from '../formats/entry.ts';
 import { SuretyError } from '../formats/errors.ts';
@@ -8,12 +9,14 @@ import type { Chain } from '../ledger/chains.ts';
 import { CLEAN, joined, raises } from '../policy/labels.ts';
 import { MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { bodyOf, codeOf } from './body.ts';
+import { noteReading } from './doubts.ts';
 import { dismissals } from './incidents.ts';
 import type { Ruling } from './ruling.ts';
 import { hashOf, inherit, type Scope, share, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
 import { linksGiven } from './sources.ts';
 import type { Outcome, Turn } from './turn.ts';
+import { noteResult } from './upkeep.ts';
 
 /** Something other than a call's result. It is screened unless its `channel` is null. */
 export interface Input {
@@ -51,8 +54,8 @@ export class Intake {
     if (outcome === 'ok' && this.#turn.keepsSources) this.#turn.audience.links.add(stored, request.call.args);
     if (this.#turn.keepsSources) this.#turn.sources.add('results', stored, isRetrieval);
 
-    await this.#admit(screening, declared, request.files.chains, true, (page, scope, added) => {
-      const labels = request.files.over(page, joined(declared, added));
+    await this.#admit(screening, declared, request.files.chains, true, (page, scope, screened) => {
+      const labels = request.files.over(page, joined(declared, screened.labels));
       const id = request.id && hashOf(scope, request.id);
       const codes = {
         type: 'result',
@@ -65,6 +68,14 @@ export class Intake {
       } as const;
       page.append(scope.conversation, scope.stamp, codes, `{"result":${stored}}`);
       if (links.length > 0) vouch(page, scope, 'links', links);
+      if (!policy.growth) return;
+      noteResult(page, scope, name, outcome);
+      noteReading(
+        page,
+        scope,
+        { source: name, stored, isUntrusted: labels.untrusted, isDocument: isRetrieval },
+        screened,
+      );
     });
   }
 
@@ -76,41 +87,49 @@ export class Intake {
     if (body && channel && this.#turn.keepsSources)
       this.#turn.audience.links.add(`[${JSON.stringify(source)},${body}]`);
 
-    return this.#admit(screening, labels, [], false, (page, scope, added) => {
+    return this.#admit(screening, labels, [], false, (page, scope, screened) => {
       const codes = {
         type: 'input',
         source: codeOf(source),
-        labels: joined(labels, added),
+        labels: joined(labels, screened.labels),
         ...marks,
       } as const;
-      if (body === undefined) inherit(page, scope, codes.source, codes.labels);
-      else page.append(scope.conversation, scope.stamp, codes, body);
+      if (body === undefined) return inherit(page, scope, codes.source, codes.labels);
+      page.append(scope.conversation, scope.stamp, codes, body);
+      const reading = {
+        source,
+        stored: body,
+        isUntrusted: labels.untrusted,
+        isDocument: channel === 'document',
+      };
+      noteReading(page, scope, reading, screened);
     });
   }
 
   async screen(source: string, content: unknown, channel: Channel): Promise<void> {
     const screening = screenIn(this.#turn.gate.guards, content, { channel, source }, true);
     if (screening)
-      await this.#admit(screening, CLEAN, [], false, (page, scope, added) =>
-        inherit(page, scope, codeOf(source), added),
+      await this.#admit(screening, CLEAN, [], false, (page, scope, { labels }) =>
+        inherit(page, scope, codeOf(source), labels),
       );
   }
 
-  /** The step in which something gets to the model. `plan` is given the labels that its screening adds. */
+  /** The step in which something gets to the model. `plan` is given what came of its screening. */
   async #admit(
     screening: Screening | undefined,
     labels: Labels,
     others: readonly Chain[],
     appends: boolean,
-    plan: (page: Page, scope: Scope, added: Labels) => void,
+    plan: (page: Page, scope: Scope, screened: Screened) => void,
   ): Promise<Screened> {
     const shares =
       this.#turn.setting.blind && (screening || others.length > 0 || raises(this.#shared, labels));
-    const chains = screening ? [this.#turn.gate.agent, dismissals] : shares ? [this.#turn.gate.agent] : [];
+    const { agent, policy } = this.#turn.gate;
+    const chains = screening || policy.growth ? [agent, dismissals] : shares ? [agent] : [];
     const screened = await this.#turn.step(
       (page, scope) => {
         const recorded = recordIn(page, scope, screening);
-        plan(page, scope, recorded.labels);
+        plan(page, scope, recorded);
         if (shares) share(page, scope);
         return recorded;
       },

@@ -1,5 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
+import { STATEMENT_SUFFIX } from '../artefacts/names.ts';
 import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { canonicalJson, decodeText } from '../formats/json.ts';
 import { drillHome } from '../ledger/drill.ts';
@@ -49,9 +50,16 @@ export async function loadServedPolicy(written: PolicyFile, file?: string): Prom
   const origin = {
     file: file && resolve(expand(file)),
     shelves: [],
+    makeup: file && written.growth ? (await loadPolicy(file)).makeup : undefined,
     source: { path: resolve(NO_FILE), text: '' },
   };
   return withParsers(compilePolicy(written, () => "the server's policy", origin));
+}
+
+/** A policy as its file now has it. */
+export async function reloadPolicy(policy: Policy): Promise<Policy> {
+  const { file, source } = policy;
+  return file === undefined || decodeText(read(file)) === source.text ? policy : loadPolicy(file);
 }
 
 async function withParsers(policy: Policy): Promise<Policy> {
@@ -76,9 +84,20 @@ async function compiled(given: string | Uint8Array | PolicyInput, cache?: Policy
       : await (await import('../catalog/ingredients.ts')).readIngredients(written, dirname(path), (index) =>
           where(['ingredients', index]),
         );
-  const policy = compilePolicy({ ...written, scope }, where, { file, shelves, source: { path, text } });
+  const makeup = file ? makeupOf(written, path) : undefined;
+  const policy = compilePolicy({ ...written, scope }, where, {
+    file,
+    shelves,
+    makeup,
+    source: { path, text },
+  });
   if (isNew) cache?.set(text, written);
   return policy;
+}
+
+function makeupOf({ growth, instructions, ingredients }: PolicyFile, path: string): string[] | undefined {
+  const named = growth && [growth.skills, instructions ?? [], ingredients, path + STATEMENT_SUFFIX].flat();
+  return named?.map((each) => resolve(dirname(path), each));
 }
 
 async function checked(

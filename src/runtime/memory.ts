@@ -1,8 +1,18 @@
 // An agent's memory: a key-value store whose every value is pinned in the ledger.
+
 import { demand, SuretyError } from '../formats/errors.ts';
+import { HALF_LIVES } from '../formats/growth.ts';
 import { copyJson, type Json } from '../formats/json.ts';
 import type { Backend } from './backends.ts';
-import { type Address, MEMORY, type MemoryCheck, type Operation } from './pinning.ts';
+import {
+  type Address,
+  type Age,
+  MEMORY,
+  type MemoryCheck,
+  type Operation,
+  type WriteOptions,
+  type Written,
+} from './pinning.ts';
 import { concealer, restored, rewriteOf } from './pseudonyms.ts';
 import type { Act, Turn } from './turn.ts';
 
@@ -12,6 +22,15 @@ export interface Guard {
   /** Runs `work` in the turn that is under way. */
   within<T>(work: (turn: Turn) => Promise<T>): Promise<T>;
 }
+
+/** A value, with its age. It has none while Surety is off. */
+export interface Remembered extends Partial<Age> {
+  readonly key: string;
+  readonly value: Json;
+}
+
+/** Values by key, with the keys of those that are stale. */
+export type Recalled = Map<string, Json> & { readonly stale: ReadonlySet<string> };
 
 const MAX_KEY_LENGTH = 1000;
 
@@ -40,26 +59,34 @@ export class Memory {
   }
 
   /** Stores a value, with the labels of the conversation. A poisoned one is stored too, but is kept from recall. */
-  async write(key: string, value: unknown): Promise<{ quarantined: boolean; review?: string }> {
+  async write(key: string, value: unknown, { kind, stated }: WriteOptions = {}): Promise<Written> {
+    demand(
+      kind === undefined || Object.hasOwn(HALF_LIVES, kind),
+      `a memory's \`kind\` is one of ${Object.keys(HALF_LIVES).join(', ')}`,
+    );
     // A token would stand for somebody else in the conversation that reads it.
     const copy = copyJson(value);
-    const review = await this.#put(
-      key,
-      this.#guard ? await this.#guard.within((turn) => restored(turn, copy)) : copy,
-    );
-    return { quarantined: review !== undefined, review };
+    return this.#put(key, this.#guard ? await this.#guard.within((turn) => restored(turn, copy)) : copy, {
+      kind,
+      stated,
+    });
   }
 
-  async delete(key: string): Promise<void> {
-    await this.#put(key, undefined);
+  /** False if the key holds what the owner stated, and this is not their word. */
+  async delete(key: string, { stated }: Pick<WriteOptions, 'stated'> = {}): Promise<boolean> {
+    return !(await this.#put(key, undefined, { stated })).outranked;
   }
 
   /** A value, once it has been checked against the ledger. It passes its labels on. A quarantined one is not there. */
-  async read(key: string): Promise<Json | undefined> {
+  read(key: string): Promise<Json | undefined> {
+    return this.#read(key);
+  }
+
+  async #read(key: string, recalled?: true): Promise<Json | undefined> {
     checkKey(key);
     for (let attempt = 1; ; attempt++) {
       const text = await this.#backend.get(key);
-      const outcome = this.#guard ? await this.#ask(MEMORY.read, { key, text, attempt }) : 'ok';
+      const outcome = this.#guard ? await this.#ask(MEMORY.read, { key, text, attempt, recalled }) : 'ok';
       if (outcome === 'tampered') throw tampering();
       if (outcome === undefined) continue;
       if (outcome !== 'ok' || text === undefined) return undefined;
@@ -73,13 +100,27 @@ export class Memory {
     }
   }
 
-  /** Every key with its value, each as {@link read} gives it. */
-  async recall(): Promise<Map<string, Json>> {
+  /** Every key that is not archived with its value, each as {@link read} gives it. */
+  async recall(): Promise<Recalled> {
+    const entries = await this.entries();
+    const stale = new Set(entries.flatMap((each) => (each.stale ? each.key : [])));
+    return Object.defineProperty(new Map(entries.map(({ key, value }) => [key, value])), 'stale', {
+      value: stale,
+    }) as Recalled;
+  }
+
+  /** The same, each with its kind and its age. */
+  async entries({ archived = false } = {}): Promise<Remembered[]> {
     const keys = [...(await this.#backend.all()).keys()];
     const isShort = this.#guard && (await this.#ask(MEMORY.isShort, { keys }));
     if (isShort && !(await this.verify()).ok) throw tampering();
-    const values = await Promise.all(keys.map((key) => this.read(key)));
-    return new Map(keys.flatMap((key, index) => (values[index] === undefined ? [] : [[key, values[index]]])));
+
+    const ages = this.#guard ? await this.#ask(MEMORY.ages, { keys }) : [];
+    const entries = keys.map(async (key, index) => {
+      const value = ages[index]?.archived && !archived ? undefined : await this.#read(key, true);
+      return value === undefined ? [] : [{ key, value, ...ages[index] }];
+    });
+    return (await Promise.all(entries)).flat();
   }
 
   /** Marks the memory as it stands, and gives the id to {@link verify} against. */
@@ -112,15 +153,15 @@ export class Memory {
     await this.#backend.close();
   }
 
-  async #put(key: string, value: Json | undefined): Promise<string | undefined> {
+  async #put(key: string, value: Json | undefined, options: WriteOptions): Promise<Written> {
     checkKey(key);
     const text = value === undefined ? undefined : JSON.stringify(value);
-    if (!this.#guard) return void (await this.#backend.set(key, text));
-
-    const { write, review } = await this.#ask(MEMORY.write, { key, text });
-    await this.#backend.set(key, text);
-    await this.#ask(MEMORY.stored, { key, write });
-    return review;
+    const { write, ...written } = this.#guard ? await this.#ask(MEMORY.write, { key, text, ...options }) : {};
+    if (!('outranked' in written)) {
+      await this.#backend.set(key, text);
+      if (write !== undefined) await this.#ask(MEMORY.stored, { key, write });
+    }
+    return { ...written, quarantined: 'review' in written && written.review !== undefined };
   }
 
   #ask<In extends Address, Out>(act: Act<In, Out>, input: Omit<In, keyof Address>): Promise<Out> {

@@ -10,12 +10,14 @@ import type { Page } from '../ledger/batch.ts';
 import { joined } from '../policy/labels.ts';
 import { keysInMessage, keysOf, MAX_VOUCHED_WORDS } from '../policy/vouched.ts';
 import { contactsIn } from './audience.ts';
+import { noteReading } from './doubts.ts';
 import type { Gate } from './gate.ts';
 import { noteSign, presence, SIGN_EVERY } from './presence.ts';
 import { Refusal } from './refusal.ts';
 import { inherit, type Scope, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening } from './screening.ts';
 import type { Turn } from './turn.ts';
+import { noteGoal } from './upkeep.ts';
 
 /** What starts a turn. */
 export interface Prompt {
@@ -87,6 +89,7 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
       unattended: run.isUnattended || undefined,
       rights: run.given?.written,
       requester: run.requester,
+      goal: run.goal,
       stranger: user !== 'owner' || undefined,
       blind: scope.blind || undefined,
       modes: unusualModes(scope.policy),
@@ -98,6 +101,10 @@ export function recordOpening(page: Page, scope: Scope, opening: Opening): Scree
 
   const recorded = recordIn(page, scope, screening);
   inherit(page, scope, 'the prompt', recorded.labels);
+  if (body)
+    noteReading(page, scope, { source: 'the prompt', stored: body, isUntrusted: labels.untrusted }, recorded);
+  if (run.goal !== undefined && page.state(scope.conversation).turns.get(scope.stamp.turn ?? '')?.isOwners)
+    noteGoal(page, scope, run.goal, 'interest');
 
   // A sub-agent's message was written by a model, and one that is flagged may have been pasted from an attacker.
   const words = parent ? '' : message;

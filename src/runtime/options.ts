@@ -1,4 +1,5 @@
 // The library's options, and the checks on what JavaScript can pass for them.
+
 import type { ServerOptions } from '../client/where.ts';
 import { demand } from '../formats/errors.ts';
 import { KINDS } from '../guards/finding.ts';
@@ -8,6 +9,7 @@ import { compileRights, isPriced, UNPRICED } from '../policy/limits.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyInput, RightsInput, rightsSchema } from '../policy/schema.ts';
 import type { Scorers } from '../scoring/scorer.ts';
+import { codeOf } from './body.ts';
 import type { GovernOptions } from './calling.ts';
 import type { Extras } from './gate.ts';
 import type { Prompt } from './opening.ts';
@@ -35,6 +37,8 @@ export interface RunOptions {
   readonly rights?: RightsInput;
   /** The person that it works for, by their name as an approver. Their vote on its calls does not count. */
   readonly requester?: string;
+  /** The key of the goal that it works for. Unattended, its effects are held while that is dormant. */
+  readonly goal?: string;
 }
 
 /** How a turn starts. */
@@ -87,11 +91,13 @@ export function runSettingOf(options: RunOptions, policy: Policy, schema: typeof
     requester === undefined || (typeof requester === 'string' && requester.length <= 200),
     '`requester` must be a name',
   );
-  if (rights === undefined) return { unattended, requester };
+  demand(options.goal === undefined || typeof options.goal === 'string', '`goal` must be the key of a goal');
+  const goal = options.goal === undefined ? undefined : codeOf(options.goal);
+  if (rights === undefined) return { unattended, requester, goal };
 
   const { data, error } = schema.safeParse(rights);
   const [issue] = error?.issues ?? [];
   demand(data !== undefined, `\`${['rights', ...(issue?.path ?? [])].join('.')}\`: ${issue?.message}`);
   demand(!data.budget.money || isPriced(policy), UNPRICED);
-  return { unattended, requester, rights: compileRights('run', data) };
+  return { unattended, requester, goal, rights: compileRights('run', data) };
 }

@@ -1,17 +1,23 @@
 // The ledger's side of a guarded memory. Each thing that it does is an act, so that a server can do it for a store elsewhere.
+
 import type { MemoryCodes } from '../formats/codes.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
+import type { MemoryKind } from '../formats/growth.ts';
 import { isObject, type Json } from '../formats/json.ts';
 import { changedIn, type Pins } from '../guards/pins.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
 import type { Vault } from '../ledger/vault.ts';
 import { joined } from '../policy/labels.ts';
+import { codeOf } from './body.ts';
+import { healthOf } from './growth.ts';
 import { dismissals, record } from './incidents.ts';
 import { inherit, type Scope } from './scope.ts';
 import { recordIn, screenIn } from './screening.ts';
+import { isStated, wordingOf } from './stating.ts';
 import type { Act, Turn } from './turn.ts';
-import { chainOfMemory, pinsOf, type Versions, versionsOf } from './versions.ts';
+import { noteGoal } from './upkeep.ts';
+import { ageOf, chainOfMemory, isArchived, latestOf, pinsOf, type Versions, versionsOf } from './versions.ts';
 
 /** One line of a memory's log. */
 export interface Operation {
@@ -33,6 +39,43 @@ export interface MemoryCheck {
   readonly changed: string[];
 }
 
+/** What is written with a value. */
+export interface WriteOptions {
+  /** It gives the half-life. The default is `note`, which has none. */
+  readonly kind?: MemoryKind;
+  /** Whether the owner said so, in this turn. Only what they state next then replaces it. */
+  readonly stated?: boolean;
+}
+
+/** What came of a write. */
+export interface Written {
+  readonly quarantined: boolean;
+  readonly review?: string;
+  /** Set where it counts as the owner's word. */
+  readonly stated?: true;
+  /** Set where nothing was written, since the key holds what the owner stated. */
+  readonly outranked?: true;
+}
+
+/** What the ledger knows of a value's age. */
+export interface Age {
+  readonly kind: MemoryKind;
+  readonly stated: boolean;
+  /** ISO 8601. */
+  readonly written: string;
+  /** In days. */
+  readonly halfLife?: number;
+  /** From 1 down. Below a half, it is stale. */
+  readonly freshness: number;
+  readonly stale: boolean;
+  readonly archived: boolean;
+  /** For a duplicate, the key that stands for it. */
+  readonly into?: string;
+  /** For a goal. */
+  readonly health?: number;
+  readonly dormant?: boolean;
+}
+
 /** Which of an agent's memories is meant: where its store is, and its name there. */
 export interface Address {
   readonly place: string;
@@ -43,6 +86,11 @@ export interface Address {
 interface Stored {
   readonly key: string;
   readonly text?: string;
+}
+
+interface Reading extends Stored {
+  readonly attempt: number;
+  readonly recalled?: true;
 }
 
 /** A write can come between reading the store and reading the ledger. Only what stays wrong has been tampered with. */
@@ -67,22 +115,50 @@ class Pinning {
     this.#chain = chainOfMemory(books.hash(`memory\n${place}\n${spaceOf(policy.agent, name)}`));
   }
 
-  write({ key, text }: Stored): Promise<{ write: number; review?: string }> {
+  async write({
+    key,
+    text,
+    kind,
+    stated: isClaimed,
+  }: Stored & WriteOptions): Promise<Omit<Written, 'quarantined'> & { write: number }> {
+    const value: Json | undefined = text === undefined ? text : JSON.parse(text);
     const screening =
-      text === undefined
-        ? text
-        : screenIn(this.#turn.gate.guards, [key, JSON.parse(text)], { channel: 'memory' });
+      value === undefined ? value : screenIn(this.#turn.gate.guards, [key, value], { channel: 'memory' });
+    const isOwners = isClaimed === true && (await isStated(this.#turn, this.#vault, value));
+    const wording = kind === 'episode' || kind === 'fact' ? wordingOf(value ?? null) : undefined;
+
     return this.#step((page, scope) => {
       const screened = recordIn(page, scope, screening);
       const review = screened.action === 'quarantined' ? screened.review : undefined;
+      const stated = (isOwners && !review) || undefined;
+      const known = versionsOf(page.state(this.#chain), this.#hash(key));
+      if (!stated && known.some((each) => each.stated) && scope.policy.mode !== 'observe')
+        return {
+          outranked: true,
+          write: this.#note(page, scope, { operation: 'attempt', outcome: 'outranked' }, key),
+        };
+
+      if (kind === 'goal' && stated) noteGoal(page, scope, codeOf(key), 'interest');
+      if (kind !== 'goal' && known.some((each) => each.kind === 'goal'))
+        page.append(scope.agent, scope.stamp, { type: 'goal', goal: codeOf(key), outcome: 'dropped' });
       const labels = joined(page.state(scope.conversation).labels, screened.labels);
+      const alike = wording && this.#hash('', kind ?? '', wording);
       const codes =
         text === undefined
           ? ({ operation: 'delete' } as const)
-          : ({ operation: 'write', digest: this.#hash(key, text), labels, review } as const);
+          : ({
+              operation: 'write',
+              digest: this.#hash(key, text),
+              labels,
+              review,
+              kind,
+              stated,
+              alike,
+            } as const);
       page.sync();
       return {
         review,
+        stated,
         write: this.#note(page, scope, { ...codes, outcome: review ? 'quarantined' : 'ok' }, key),
       };
     });
@@ -94,8 +170,26 @@ class Pinning {
     );
   }
 
-  read({ key, text, attempt }: Stored & { attempt: number }): Promise<MemoryCodes['outcome']> {
-    return this.#step((page, scope) => this.#recall(page, scope, key, text, attempt));
+  read(reading: Reading): Promise<MemoryCodes['outcome']> {
+    return this.#step((page, scope) => this.#recall(page, scope, reading));
+  }
+
+  ages({ keys }: { keys: readonly string[] }): Promise<(Age | null)[]> {
+    const names = new Map(keys.map((key) => [this.#hash(key), key]));
+    return this.#step((page, { agent }) =>
+      [...names].map(([hash, key]) => {
+        const versions = page.state(this.#chain);
+        const version = latestOf(versions, hash);
+        if (!version) return null;
+        const { kind = 'note', stated = false, time } = version;
+        const archived = isArchived(versions, version);
+        return {
+          ...{ kind, stated, written: new Date(time).toISOString(), ...ageOf(version, page.now), archived },
+          into: archived ? names.get(version.archived?.into ?? '') : undefined,
+          ...(kind === 'goal' && healthOf(page.state(agent).growth.goals.get(codeOf(key)), page.now)),
+        };
+      }),
+    );
   }
 
   isShort({ keys }: { keys: readonly string[] }): Promise<boolean> {
@@ -164,13 +258,7 @@ class Pinning {
     }
   }
 
-  #recall(
-    page: Page,
-    scope: Scope,
-    key: string,
-    text: string | undefined,
-    attempt: number,
-  ): MemoryCodes['outcome'] {
+  #recall(page: Page, scope: Scope, { key, text, attempt, recalled }: Reading): MemoryCodes['outcome'] {
     const digest = text === undefined ? undefined : this.#hash(key, text);
     const versions = versionsOf(page.state(this.#chain), this.#hash(key)).filter(
       (version) => version.digest === digest,
@@ -181,7 +269,7 @@ class Pinning {
       ({ quarantine }) => quarantine && !page.state(dismissals).has(quarantine),
     );
     const outcome = versions.length === 0 ? 'tampered' : isQuarantined ? 'quarantined' : 'ok';
-    this.#note(page, scope, { operation: 'read', outcome }, key);
+    this.#note(page, scope, { operation: 'read', outcome, recalled }, key);
     if (outcome === 'tampered') this.#alarm(page, scope, this.#hash(key), digest);
     if (outcome !== 'ok' && scope.policy.mode !== 'observe') return outcome;
 
@@ -241,6 +329,7 @@ export const MEMORY = {
   write: act('write', Pinning.prototype.write),
   stored: act('stored', Pinning.prototype.stored),
   read: act('read', Pinning.prototype.read),
+  ages: act('ages', Pinning.prototype.ages),
   isShort: act('short', Pinning.prototype.isShort),
   snapshot: act<object, number>('snapshot', Pinning.prototype.snapshot),
   verify: act('verify', Pinning.prototype.verify),

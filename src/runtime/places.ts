@@ -23,11 +23,13 @@ function loadsSurety(path: string): boolean {
   }
 }
 
+function namesOf(path: string): string[] {
+  return [...new Set([resolve(path), follow(path)].map(comparable))];
+}
+
 /** Surety's home, its program and some more files. */
 export function ownOf(home: string, more: readonly string[] = []): View['own'] {
-  const [secret = [], ...others] = [home, PROGRAM, ...more].map((path) => [
-    ...new Set([resolve(path), follow(path)].map(comparable)),
-  ]);
+  const [secret = [], ...others] = [home, PROGRAM, ...more].map(namesOf);
   return { all: [...secret, ...others.flat()], secret };
 }
 
@@ -40,7 +42,7 @@ export interface Whereabouts {
 
 /** The folders that relative paths start from, and the files that are Surety's own. */
 export class Places implements View {
-  readonly own: { all: string[]; secret: readonly string[] };
+  readonly own: View['own'] & { all: string[] };
   readonly home = homedir();
   readonly expand = expand;
   readonly roots: string[] = [];
@@ -50,7 +52,7 @@ export class Places implements View {
   constructor(policy: Policy, home: string, whereabouts?: Whereabouts) {
     this.starts = whereabouts ? [follow(whereabouts.folder)] : this.roots;
     const { all, secret } = ownOf(home);
-    this.own = { all: [...all], secret };
+    this.own = { all: [...all], secret, fixed: policy.makeup?.flatMap(namesOf) };
     for (const file of [policy.file, process.env.SURETY_TOKEN_FILE]) if (file) this.#protect(file);
     this.#protectSettingsIn(homedir());
     this.#start(follow(whereabouts?.workspace ?? '.'));
@@ -91,7 +93,7 @@ export class Places implements View {
   }
 
   #protect(path: string): void {
-    for (const name of [resolve(path), follow(path)].map(comparable)) {
+    for (const name of namesOf(path)) {
       if (!this.own.all.includes(name)) this.own.all.push(name);
     }
   }

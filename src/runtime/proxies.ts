@@ -1,4 +1,5 @@
 // What the runtime does for a proxy beyond turns: it pins tools' definitions, and knows which proxies are live.
+
 import { hash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { hasCode } from '../formats/errors.ts';
@@ -6,6 +7,7 @@ import { isObject, type Json } from '../formats/json.ts';
 import { joined } from '../policy/labels.ts';
 import { codeOf } from './body.ts';
 import type { Act, Turn } from './turn.ts';
+import { stage } from './upkeep.ts';
 
 /** A tool's definition, as its server gave it. */
 export interface Definition {
@@ -27,7 +29,7 @@ export const PIN: Act<readonly Definition[], string[]> = { name: 'pin', run: pin
 
 function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise<string[]> {
   return turn.step(
-    (page, { agent, stamp, books }) =>
+    (page, { agent, stamp, books, policy }) =>
       definitions.flatMap(({ name, digest, value }) => {
         const tool = codeOf(name);
         const pins = page.state(agent).tools.get(tool);
@@ -40,6 +42,8 @@ function pinDefinitions(turn: Turn, definitions: readonly Definition[]): Promise
             { type: 'tool', tool, definition: digest, outcome },
             books.body({ definition: value }),
           );
+          if (!isAccepted && policy.growth)
+            stage(page, { agent, stamp }, { tool, stage: 'quarantined', cause: 'changed' });
           page.sync();
         }
         return isAccepted ? [] : [name];

@@ -27,12 +27,12 @@ export async function governedStart(vault: Vault, turn: string): Promise<Start> 
 
 async function settingOf(vault: Vault, start: Start, gates: Gates, depth: number): Promise<Setting> {
   demand(depth < MAX_DEPTH, `sub-agents can be nested ${MAX_DEPTH} deep`);
-  const { conversation, turn, run = turn, unattended, requester, blind } = start;
+  const { conversation, turn, run = turn, unattended, requester, goal, blind } = start;
   const rights = start.rights && compileRights('run', start.rights as Rights['written']);
   const parent = start.parent
     ? await turnAt(vault, await governedStart(vault, start.parent), gates, depth + 1)
     : undefined;
-  return { conversation, run, unattended, requester, rights, blind, parent };
+  return { conversation, run, unattended, requester, goal, rights, blind, parent };
 }
 
 /** A turn that other processes may be working on too. Once that is sealed, it stands for the turn that follows on. */

@@ -1,4 +1,5 @@
 // The owner's side of a review.
+
 import type { CastVote } from '../authority/quorum.ts';
 import type { Voting } from '../formats/codes.ts';
 import { type Closing, type Entry, type Erasure, erases } from '../formats/entry.ts';
@@ -12,17 +13,18 @@ import { expire, type HeldCall, HOUR, REVIEW_LIFETIME, settle, stampOf } from '.
 import { findById } from './ids.ts';
 import { dismissals } from './incidents.ts';
 import { noteSign, presence } from './presence.ts';
+import { pauseOf, type ShownProposal } from './proposed.ts';
 import { vouch } from './scope.ts';
 import { weigh } from './weighing.ts';
 
 /** Where a review stands. */
-export type ReviewStatus = 'pending' | 'approved' | 'denied' | Closing;
+export type ReviewStatus = 'pending' | 'approved' | 'denied' | Closing | 'applied' | 'failed' | 'rolled-back';
 
 /** Something that waits, or waited, for a person. */
 export interface Review {
   readonly id: string;
-  /** A held call, a text that a guard parked, or an incident. */
-  readonly kind: 'call' | 'text' | 'incident';
+  /** A held call, a text that a guard parked, an incident, or an agent's proposal. */
+  readonly kind: 'call' | 'text' | 'incident' | 'proposal';
   readonly status: ReviewStatus;
   /** For a text or an incident, where it came from. */
   readonly tool: string;
@@ -50,6 +52,8 @@ export interface Review {
   readonly votes?: readonly Omit<CastVote, 'key'>[];
   /** A parked text's original, until it is upheld or taken. */
   readonly text?: string;
+  /** A proposal, while it waits or can be rolled back. */
+  readonly proposal?: ShownProposal;
 }
 
 /** A person's answer. */
@@ -63,7 +67,7 @@ export interface Answer {
   readonly who?: string;
 }
 
-const KINDS: readonly Review['kind'][] = ['call', 'text', 'incident'];
+const KINDS: readonly Review['kind'][] = ['call', 'text', 'proposal', 'incident'];
 
 async function describe(
   ledger: Ledger,
@@ -71,8 +75,8 @@ async function describe(
   status: ReviewStatus,
 ): Promise<Review> {
   const { review: id, kind, tool, channel, found, agent = '', conversation = '', turn = '' } = opened;
-  const text = status === 'pending' || status === 'approved' ? await ledger.held(id) : undefined;
-  const held: HeldCall | { text: string } | undefined = text === undefined ? undefined : JSON.parse(text);
+  const text = ['pending', 'approved', 'applied'].includes(status) ? await ledger.held(id) : undefined;
+  const { change: _, ...held }: Partial<HeldCall> & { change?: unknown } = JSON.parse(text ?? '{}');
   const times = { opened: new Date(opened.time).toISOString(), expires: new Date(until).toISOString() };
   return {
     id,
@@ -97,7 +101,7 @@ async function agentChains(ledger: Ledger): Promise<ReturnType<typeof chainOfAge
   return names.map((name) => chainOfAgent(name.slice(AGENT_CHAINS.length)));
 }
 
-/** The reviews that wait for an answer: calls, then texts, then incidents, the oldest first. Those whose time is up are closed as `expired`. Only those that are `chosen` are decrypted. */
+/** The reviews that wait for an answer: calls, texts, proposals and then incidents, the oldest first. Those whose time is up are closed as `expired`. Only those that are `chosen` are decrypted. */
 export async function pendingReviews(
   ledger: Ledger,
   chosen: (opened: OpenReview['opened'][]) => OpenReview['opened'][] = (all) => all,
@@ -129,6 +133,8 @@ export async function findReview(ledger: Ledger, id: string): Promise<Review> {
   let status: ReviewStatus = 'pending';
   for (const entry of later) {
     if (entry.type === 'answer') until = entry.until;
+    if (entry.type === 'proposal' && entry.outcome !== 'proposed' && entry.outcome !== 'tested')
+      status = entry.outcome as ReviewStatus;
     if (entry.type !== 'answer' && entry.type !== 'settle') continue;
     if (status !== 'denied' || entry.outcome === 'dismissed') status = entry.outcome;
   }
@@ -153,6 +159,13 @@ export async function answerReview(ledger: Ledger, id: string, answer: Answer): 
     const open = page.state(agent).reviews.get(review.id);
     if (!open || open.answer || open.until <= page.now) return false;
     if (open.opened.conversation !== review.conversation) return undefined;
+
+    const pause =
+      outcome === 'approved' && review.kind === 'proposal' ? pauseOf(page, agent, true) : undefined;
+    if (pause)
+      throw new SuretyError('refused', `the proposals of \`${review.agent}\` are paused: ${pause}`, {
+        help: `\`surety agent ${review.agent}\` says what would end that.`,
+      });
 
     const stamp = stampOf(open.opened);
     const until = page.now + (outcome === 'approved' || review.kind !== 'call' ? REVIEW_LIFETIME : HOUR);
@@ -200,7 +213,7 @@ function checkApproval(review: Review, { batch, forConversation }: Answer): void
       help: `Send its approvers the output of \`surety ballot ${review.id}\`.`,
     });
   }
-  if ((review.arguments ?? review.text) === undefined) {
+  if ((review.arguments ?? review.text ?? review.proposal) === undefined) {
     throw new SuretyError(
       'not-found',
       `the content of review ${review.id} is missing, so it cannot be approved`,
@@ -251,7 +264,7 @@ function closed({ id, status }: Review): SuretyError {
   return new SuretyError('bad-input', `review ${id} is not pending: its status is \`${status}\``);
 }
 
-/** Closes the open reviews that an erasure covers, which deletes their arguments. It says how many. */
+/** Closes the open reviews that an erasure covers, which deletes their arguments, and forgets what would roll its proposals back. It says how many. */
 export async function eraseReviews(ledger: Ledger, erasure: Erasure): Promise<number> {
   const chains = await agentChains(ledger);
   return ledger.step(chains, (page) => {
@@ -265,6 +278,18 @@ export async function eraseReviews(ledger: Ledger, erasure: Erasure): Promise<nu
         )
           continue;
         settle(page, chain, review, 'erased');
+        count += 1;
+      }
+      for (const [review, applied] of page.state(chain).growth.applied) {
+        if (!erases(erasure, applied as Entry)) continue;
+        page.append(chain, stampOf(applied), {
+          type: 'proposal',
+          review,
+          of: applied.of,
+          name: applied.name,
+          outcome: 'erased',
+        });
+        page.release(review);
         count += 1;
       }
     }

@@ -15,6 +15,7 @@ import { consult, isUnanswered, type Particulars, type Reviewed } from './holdin
 import { type Report, record } from './incidents.ts';
 import { forSubagents, type Spending, spend } from './run.ts';
 import { counterOf, hashOf, type Scope, share, stateOf } from './scope.ts';
+import { noteEffect, rutOf } from './upkeep.ts';
 import { noticeAbsence } from './weighing.ts';
 
 /** A call that is ready to be decided. */
@@ -31,6 +32,8 @@ export interface Request extends Particulars {
   readonly fault?: Decision;
   /** The same call, as each agent that this one works for would make it. */
   readonly above?: readonly Superior[];
+  /** The policy that it was prepared under. */
+  readonly under?: Policy;
 }
 
 /** A call, as an agent above its own sees it. */
@@ -66,10 +69,14 @@ export function unrecorded(effect: Effect, request: Request, error: unknown): Ru
 }
 
 /** Whether a tool's calls can be neither held nor counted, so that nothing on the agent's chain bears on them. */
-export function standsAlone({ limits }: Policy, { effect, rules, whenEmpty, quorums }: Tool): boolean {
+export function standsAlone(
+  { limits, growth }: Policy,
+  { effect, rules, whenEmpty, quorums }: Tool,
+): boolean {
   const isRead = effect === 'read' && whenEmpty === undefined;
   return (
     isRead &&
+    !growth &&
     limits.length + quorums.length === 0 &&
     rules.every(({ verdict, limit, when }) => verdict !== 'ask' && !limit && !when)
   );
@@ -112,6 +119,7 @@ export function rule(page: Page, scope: Scope, given: Request, isAlone: boolean)
     return { decision: denial(decision.effect, 'drill', INERT), runs: false, n, request };
   if (runs && decision.effect !== 'read') {
     request.files.label(page, scope);
+    noteEffect(page, scope, decision);
     page.sync();
   }
   return { decision, runs, id: `${stamp.turn}.${n}`, n, review, request };
@@ -192,7 +200,11 @@ function judge(page: Page, scope: Scope, request: Request): Judged {
   }
   if (decision.decision === 'deny' || scope.policy.mode === 'observe') return { decision, spendings };
   const scopes = [scope, ...(request.above ?? []).map((each) => each.scope)];
-  const particulars = { ...request, voting: votingOn(decision, scopes) };
+  const particulars = {
+    ...request,
+    voting: votingOn(decision, scopes),
+    rut: decision.decision === 'ask' ? rutOf(scope, call.tool, decision) : undefined,
+  };
   return {
     ...consult(page, scope, call, decision, isChanged ? { ...particulars, definition } : particulars),
     spendings,

@@ -15,6 +15,7 @@ export interface RunSetting {
   /** Beside those in the policy. */
   readonly rights?: Rights;
   readonly requester?: string;
+  readonly goal?: string;
   /** The id of a run that this goes on with. */
   readonly run?: string;
 }
@@ -83,10 +84,10 @@ export function chainsAt(levels: readonly Level[]): Chain[] {
 /** What a run with some setting may do under a policy. */
 export function termsOf(
   policy: Policy,
-  { unattended = false, rights, requester }: RunSetting,
+  { unattended = false, rights, requester, goal }: RunSetting,
 ): Omit<RunScope, 'id'> {
   const all = [...(unattended ? [policy.unattended] : []), ...(rights ? [rights] : [])];
-  return { isUnattended: unattended, rights: all.filter(narrows), requester, given: rights };
+  return { isUnattended: unattended, rights: all.filter(narrows), requester, goal, given: rights };
 }
 
 /** One run, in this process. */
@@ -94,51 +95,50 @@ export class Run {
   readonly isUnattended: boolean;
   readonly #gate: Gate;
   readonly #conversation: string;
-  readonly #blind: boolean | undefined;
+  readonly #setting: RunSetting & { blind?: boolean };
   readonly #parent: Run | undefined;
-  readonly #id: string | undefined;
-  readonly #terms: Omit<RunScope, 'id'>;
   #scope: Scope | undefined;
   #unpaid: Tokens = { input: 0, output: 0 };
 
   constructor(gate: Gate, conversation: string, setting: RunSetting & { blind?: boolean }, parent?: Run) {
-    const { unattended, rights, requester, blind } = setting;
     demand(
       !parent || parent.#gate.books.vault?.folder === gate.books.vault?.folder,
       "a sub-agent must use its parent's home, or nothing could keep it within its parent's rights",
     );
     if (parent) demandEnforced(gate.policy, parent.#gate.policy);
-    this.#id = setting.run;
-    this.isUnattended = unattended === true || gate.isUnattended || parent?.isUnattended === true;
-    [this.#gate, this.#conversation, this.#blind, this.#parent] = [gate, conversation, blind, parent];
-    this.#terms = {
-      ...termsOf(gate.policy, { unattended: this.isUnattended, rights, requester }),
-      parent: parent ? parent.#gate.policy.agent : undefined,
-    };
+    this.isUnattended = setting.unattended === true || gate.isUnattended || parent?.isUnattended === true;
+    [this.#gate, this.#conversation, this.#setting, this.#parent] = [gate, conversation, setting, parent];
   }
 
   /** That of its latest turn, once it has had one. */
   get scope(): Scope | undefined {
-    return this.#scope;
+    return this.#scope && this.current(this.#scope);
+  }
+
+  /** One of its scopes, under the policy that is in force now. */
+  current(scope: Scope): Scope {
+    const { policy } = this.#gate;
+    return scope.policy === policy ? scope : { ...scope, policy, run: this.#termsOf(scope.run.id) };
   }
 
   /** Whether anything can deny its calls beyond what its policy says of each. */
   get isBound(): boolean {
-    return this.isUnattended || this.#parent !== undefined || this.#terms.rights.length > 0;
+    const { rights } = this.#setting;
+    return this.isUnattended || this.#parent !== undefined || (rights !== undefined && narrows(rights));
   }
 
   /** The runs that it works for, the nearest first. */
   get above(): Level[] {
     const parent = this.#parent;
     if (!parent) return [];
-    demand(parent.#scope !== undefined, "a sub-agent's parent has not begun its turn");
-    return [{ gate: parent.#gate, scope: forSubagents(parent.#scope) }, ...parent.above];
+    demand(parent.scope !== undefined, "a sub-agent's parent has not begun its turn");
+    return [{ gate: parent.#gate, scope: forSubagents(parent.scope) }, ...parent.above];
   }
 
   /** Makes a turn its latest, and gives that turn's scope. */
   enter(turn: string): Scope {
-    const run = this.#scope?.run ?? { ...this.#terms, id: this.#id ?? turn };
-    this.#scope = scopeOf(this.#gate, this.#conversation, turn, this.#blind, run);
+    const run = this.scope?.run ?? this.#termsOf(this.#setting.run ?? turn);
+    this.#scope = scopeOf(this.#gate, this.#conversation, turn, this.#setting.blind, run);
     return this.#scope;
   }
 
@@ -163,8 +163,13 @@ export class Run {
     );
   }
 
+  #termsOf(id: string): RunScope {
+    const terms = termsOf(this.#gate.policy, { ...this.#setting, unattended: this.isUnattended });
+    return { ...terms, id, parent: this.#parent ? this.#parent.#gate.policy.agent : undefined };
+  }
+
   #levels(): Level[] {
-    return [...(this.#scope ? [{ gate: this.#gate, scope: this.#scope }] : []), ...this.above];
+    return [...(this.scope ? [{ gate: this.#gate, scope: this.scope }] : []), ...this.above];
   }
 
   async #payOwn(): Promise<void> {

@@ -9,8 +9,10 @@ import type { RunState, State } from '../policy/decision.ts';
 import { raises } from '../policy/labels.ts';
 import type { Limit, Policy, Rights } from '../policy/policy.ts';
 import { type Agent, spentOf } from './agent.ts';
+import { codeOf } from './body.ts';
 import type { Books } from './books.ts';
-import { type Conversation, chainOfConversation, countKey } from './conversation.ts';
+import { type Conversation, chainOfConversation, countKey, doubtsOf } from './conversation.ts';
+import { healthOf } from './growth.ts';
 import { dismissals, isSuspect } from './incidents.ts';
 import { absenceOf, presence } from './presence.ts';
 
@@ -30,6 +32,8 @@ export interface RunScope extends RunState {
   readonly id: string;
   /** The person that it works for, whose vote on its calls does not count. */
   readonly requester?: string;
+  /** The key of the goal that it works for. */
+  readonly goal?: string;
   /** Those that the application gave it. */
   readonly given?: Rights;
 }
@@ -121,6 +125,21 @@ function standingIn(
   };
 }
 
+/** What comes of an agent's running for long. */
+function growthIn(
+  page: Page,
+  { agent, conversation, policy, run }: Scope,
+): Pick<State, 'lifeOf' | 'doubts' | 'dormant'> {
+  const { lives, goals } = page.state(agent).growth;
+  const isDormant =
+    run.isUnattended && run.goal !== undefined && healthOf(goals.get(run.goal), page.now).dormant;
+  return {
+    lifeOf: policy.growth && ((tool) => lives.get(codeOf(tool))),
+    doubts: policy.growth?.uncertainty ? doubtsOf(page.state(conversation)) : undefined,
+    dormant: isDormant ? run.goal : undefined,
+  };
+}
+
 /** The state that `decide` reads. A call that `isAlone` is the same in every standing, and only its conversation is read. */
 export function stateOf(page: Page, scope: Scope, isAlone = false): State {
   const { labels, untrustedBy, vouched, links, counts, turns } = page.state(scope.conversation);
@@ -140,7 +159,9 @@ export function stateOf(page: Page, scope: Scope, isAlone = false): State {
       return (limit.per === 'turn' ? ofTurn : counts)?.get(countKey(agent, counterOf(scope, limit))) ?? 0;
     },
   };
-  return isAlone ? state : Object.assign(state, standingIn(page, scope, badge));
+  if (isAlone) return state;
+  const grows = scope.policy.growth || scope.run.goal !== undefined;
+  return Object.assign(state, standingIn(page, scope, badge), grows && growthIn(page, scope));
 }
 
 /** The chains that a step must name for {@link stateOf}, beside the conversation's. */

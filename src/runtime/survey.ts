@@ -51,7 +51,7 @@ export function viewOf(survey: Survey, also: Own = { all: [], secret: [] }): Vie
   const expand = (text: string): string =>
     expansions.get(text) ?? text.replace(/^(?:~|\$HOME|\$\{HOME\})(?=$|\/)/, () => home);
   return {
-    own: { all: [...own.all, ...also.all], secret: [...own.secret, ...also.secret] },
+    own: { all: [...own.all, ...also.all], secret: [...own.secret, ...also.secret], fixed: own.fixed },
     roots,
     starts,
     home,

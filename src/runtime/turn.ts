@@ -38,6 +38,8 @@ export interface Setting extends RunSetting {
 export interface Act<In, Out> {
   readonly name: string;
   readonly run: (turn: Turn, input: In) => Promise<Out>;
+  /** Whether it has a route of its own below the turn, and how many seconds that may take. */
+  readonly seconds?: number;
 }
 
 /** A turn that has been recorded, with what became of its message. */
@@ -147,15 +149,17 @@ export class Turn {
 
   /** A step in which a call can be decided. `plan` is given the request as every agent above this one sees it too. */
   async deciding<T>(
-    request: Request,
+    given: Request,
     plan: (page: Page, scope: Scope, request: Request) => T,
     appends = false,
   ): Promise<T> {
+    const request = this.gate.policy.growth ? await this.gate.renewed(given) : given;
     const chains = [...chainsOf(this.gate), ...request.files.chains];
     if (!this.run.isBound) return this.step((page, scope) => plan(page, scope, request), chains, appends);
 
     await this.#opened();
     await this.run.pay();
+    for (const { gate } of this.run.above) await gate.follow();
     const levels = this.run.above;
     const whole = {
       ...request,
@@ -280,7 +284,7 @@ export class Turn {
 
     for (;;) {
       const open = this.#opened();
-      const scope = await open;
+      const scope = this.run.current(await open);
       const inherited = parent && (await parent.#labels());
       const done = await this.gate.books.step(
         chains,
@@ -342,6 +346,7 @@ export class Turn {
   ): Promise<Begun> {
     const { books, agent, verdicts } = this.gate;
     const { parent } = this.setting;
+    if (this.gate.policy.growth) await this.gate.follow();
     const scope = this.run.enter(books.random(ID_BYTES));
     verdicts?.telemetry.begin(scope.stamp.turn ?? '');
     await verdicts?.enrol();
@@ -362,7 +367,9 @@ export class Turn {
     }
 
     const screened = await books.step(
-      screening ? [this.#chain, agent, dismissals] : [this.#chain],
+      screening || scope.policy.growth || scope.run.goal !== undefined
+        ? [this.#chain, agent, dismissals]
+        : [this.#chain],
       (page) => {
         this.sources.mayHaveEarlier = page.state(this.#chain).hasBegun;
         const recorded = recordOpening(page, scope, {

@@ -1,5 +1,6 @@
 // Gives each sealed turn its verdict, after its answer is out. Seals are taken in the ledger's order, from where the
 // agent's record ends, so that each is scored once by whichever process comes first, after a crash too.
+
 import { setImmediate } from 'node:timers/promises';
 import { evidenceOfBallots, evidenceOfTurn } from '../authority/evidence.ts';
 import type { Evidence, VerdictCodes } from '../formats/codes.ts';
@@ -21,6 +22,8 @@ import { DAY, type Trace } from '../scoring/trace.ts';
 import { type Verdict, verdictOf } from '../scoring/verdict.ts';
 import { type Agent, chainOfAgent } from './agent.ts';
 import { bodyOf } from './body.ts';
+import { chainOfConversation } from './conversation.ts';
+import { noteBallots } from './doubts.ts';
 import { groundAnswer } from './grounded.ts';
 import { stampOf } from './holding.ts';
 import type { Hearing, Panel } from './judges.ts';
@@ -88,7 +91,7 @@ export class Verdicts {
   readonly ground = groundAnswer;
   readonly panel: Panel | undefined;
   readonly #ledger: Ledger;
-  readonly #policy: Policy;
+  #policy: Policy;
   readonly #scorers: Scorers | undefined;
   readonly #chain: Chain<TrackRecord>;
   readonly #agent: Chain<Agent>;
@@ -106,6 +109,11 @@ export class Verdicts {
     this.#scorers = scorers;
     this.#chain = chainOfRecord(policy.agent);
     this.#agent = chainOfAgent(policy.agent);
+  }
+
+  /** Scores under a policy that a proposal has changed. */
+  adopt(policy: Policy): void {
+    this.#policy = policy;
   }
 
   /** Makes sure that the agent has a record, which its seals come after. */
@@ -187,8 +195,8 @@ export class Verdicts {
     return this.#step((_, record) => gatedBy(record, hearing.ballots, isHighStakes(trace)));
   }
 
-  #step<T>(plan: (page: Page, record: TrackRecord) => T, weighs = false): Promise<T> {
-    const chains = weighs ? [this.#chain, this.#agent, presence] : [this.#chain];
+  #step<T>(plan: (page: Page, record: TrackRecord) => T, weighs = false, ...others: Chain[]): Promise<T> {
+    const chains = weighs ? [this.#chain, this.#agent, presence, ...others] : [this.#chain];
     return this.#ledger.step(chains, (page) => plan(page, page.state(this.#chain)));
   }
 
@@ -291,31 +299,42 @@ export class Verdicts {
     );
     if (hearing === 'taken') return;
 
-    await this.#step((page, record) => {
-      if (!record.unjudged.has(start.turn ?? '')) return;
-      if (hearing === 'over budget')
-        return page.append(this.#chain, stamp, {
+    const conversation = chainOfConversation(start.conversation ?? '');
+    await this.#step(
+      (page, record) => {
+        if (!record.unjudged.has(start.turn ?? '')) return;
+        if (hearing === 'over budget')
+          return page.append(this.#chain, stamp, {
+            type: 'judgement',
+            ballots: {},
+            gated: [],
+            skipped: hearing,
+          });
+        const { ballots, reasons, tokens, cost } = hearing;
+        const highStakes = isHighStakes(trace);
+        const codes = {
           type: 'judgement',
-          ballots: {},
-          gated: [],
-          skipped: hearing,
-        });
-      const { ballots, reasons, tokens, cost } = hearing;
-      const highStakes = isHighStakes(trace);
-      const codes = {
-        type: 'judgement',
-        ballots,
-        gated: gatedBy(record, ballots, highStakes),
-        highStakes,
-        tokens,
-        cost,
-      } as const;
-      const evidence =
-        trace.isImported || start.mode === 'observe'
-          ? undefined
-          : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
-      if (evidence) this.#weigh(page, stamp, evidence);
-      return page.append(this.#chain, stamp, codes, bodyOf({ reasons }));
-    }, true);
+          ballots,
+          gated: gatedBy(record, ballots, highStakes),
+          highStakes,
+          tokens,
+          cost,
+        } as const;
+        const evidence =
+          trace.isImported || start.mode === 'observe'
+            ? undefined
+            : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
+        if (evidence) this.#weigh(page, stamp, evidence);
+        // The turn is sealed, so this is the conversation's alone.
+        noteBallots(
+          page,
+          { policy: this.#policy, conversation, stamp: { ...stamp, turn: undefined } },
+          ballots,
+        );
+        return page.append(this.#chain, stamp, codes, bodyOf({ reasons }));
+      },
+      true,
+      conversation,
+    );
   }
 }

@@ -34,7 +34,7 @@ export const report = z.strictObject({
 
 export const survey = z
   .strictObject({
-    own: z.strictObject({ all: paths, secret: paths }),
+    own: z.strictObject({ all: paths, secret: paths, fixed: paths.optional() }),
     roots: paths,
     starts: z
       .array(path.startsWith('/').or(path.regex(/^\w:/)))
@@ -52,8 +52,20 @@ export const spans = z.array(z.looseObject({ kind: text, start: count, end: coun
 
 export const review = z.looseObject({
   id: text,
-  kind: text.describe('`call`, `text` or `incident`.'),
-  status: z.enum(['pending', 'approved', 'denied', 'used', 'expired', 'replaced', 'erased', 'dismissed']),
+  kind: text.describe('`call`, `text`, `incident` or `proposal`.'),
+  status: z.enum([
+    'pending',
+    'approved',
+    'denied',
+    'used',
+    'expired',
+    'replaced',
+    'erased',
+    'dismissed',
+    'applied',
+    'failed',
+    'rolled-back',
+  ]),
   tool: text,
   class: z.enum(['B', 'C']),
   agent: text,
@@ -62,6 +74,7 @@ export const review = z.looseObject({
   arguments: text.optional().describe('The exact arguments, as JSON text.'),
   reasons: texts.optional(),
   text: text.optional(),
+  proposal: z.looseObject({ kind: text, name: text, reason: text, diff: text }).optional(),
 });
 
 export const agentSummary = z.looseObject({

@@ -42,7 +42,7 @@ function announcementOf(
     ? NOTICES[notice]
     : kind === 'call'
       ? `has a held call to ${plain(tool)}`
-      : `has ${kind === 'incident' ? 'an incident' : `a ${kind}`} to review, from ${plain(tool)}`;
+      : `has ${kind === 'incident' ? 'an incident' : `a ${kind}`} to review, ${kind === 'proposal' ? 'of' : 'from'} ${plain(tool)}`;
   return {
     type: notice === BREAKER ? 'breaker.tripped' : `review.${kind}`,
     timestamp: new Date(time).toISOString(),

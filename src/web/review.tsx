@@ -1,5 +1,9 @@
 // One review, with what can be done about it.
+
 import { useEffect, useState } from 'react';
+import { harmless } from '../formats/text.ts';
+import { factsOf } from '../growth/telling.ts';
+import type { ShownProposal } from '../runtime/proposed.ts';
 import type { Review } from '../runtime/reviews.ts';
 import { ask } from './api.ts';
 import { linkTo, useAction, useMay } from './hooks.ts';
@@ -18,6 +22,34 @@ function laidOut(json: string): string {
   return JSON.stringify(value) === json ? JSON.stringify(value, null, 2) : json;
 }
 
+const HEADINGS: Readonly<Record<string, string>> = {
+  from: 'It came from',
+  hits: 'It affects',
+  tests: 'Tests',
+  past: 'Backtest',
+  notes: 'Note',
+};
+
+function Proposal(proposal: ShownProposal) {
+  return (
+    <>
+      <p>
+        The agent says: <bdi className="quiet">“{harmless(proposal.reason)}”</bdi>
+      </p>
+      <Exact>{proposal.diff}</Exact>
+      <ul className="points">
+        {Object.entries(factsOf(proposal)).flatMap(([label, lines]) =>
+          [...new Set(lines)].map((line) => (
+            <li key={label + line}>
+              <strong>{HEADINGS[label]}:</strong> <Prose>{line}</Prose>
+            </li>
+          )),
+        )}
+      </ul>
+    </>
+  );
+}
+
 /** What a review is about. */
 export function Substance({
   tool,
@@ -31,6 +63,7 @@ export function Substance({
   channel,
   text,
   definition,
+  proposal,
   votes = [],
 }: Review) {
   const notice = Object.keys(found)
@@ -57,6 +90,7 @@ export function Substance({
       </div>
       {args !== undefined && <Exact>{laidOut(args)}</Exact>}
       {text !== undefined && <Exact>{text}</Exact>}
+      {proposal && <Proposal {...proposal} />}
       {definition !== undefined && (
         <>
           <p>The tool is now defined so, and approving accepts that:</p>
@@ -91,7 +125,10 @@ export function Substance({
 
 type Choice = readonly [label: string, verb: string, body?: object];
 
-function choicesFor({ kind, unvouched, voting, channel }: Review): Choice[] {
+function choicesFor({ kind, status, unvouched, voting, channel }: Review, isAdmin: boolean): Choice[] {
+  if (status !== 'pending') return status === 'applied' && isAdmin ? [['Roll back', 'rollback']] : [];
+  if (kind === 'proposal')
+    return [...(isAdmin ? [['Approve, sign and apply', 'approve'] as const] : []), ['Deny', 'reject']];
   if (channel === 'authority') return [['Noted', 'reject']];
   if (kind === 'incident')
     return [
@@ -112,6 +149,7 @@ function choicesFor({ kind, unvouched, voting, channel }: Review): Choice[] {
 
 export function ReviewCard({ review }: { review: Review }) {
   const action = useAction();
+  const choices = choicesFor(review, useMay('admin'));
   const [isSettled, setSettled] = useState(false);
   useEffect(() => {
     const timer = setTimeout(setSettled, SETTLE_MS, true);
@@ -122,9 +160,9 @@ export function ReviewCard({ review }: { review: Review }) {
     <article className="card stack">
       <Substance {...review} />
       {review.kind === 'incident' && review.turn && <a href={linkTo('postmortems', review.id)}>Postmortem</a>}
-      {useMay() && review.status === 'pending' && (
+      {useMay() && choices.length > 0 && (
         <div className="row">
-          {choicesFor(review).map(([label, verb, body], index) => (
+          {choices.map(([label, verb, body], index) => (
             <button
               key={label}
               type="button"

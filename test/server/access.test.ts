@@ -17,9 +17,10 @@ const ALLOWED = [
   [/ \/(?:healthz|sign-in)$/, 'nobody agent reviewer auditor admin'],
   [/ \/v1\/me$|^GET \/v1\/trust\/agent/, `agent ${READERS}`],
   [
-    /^POST \/v1\/(?:turns$|turns\/\{turn\}\/(?:calls|documents|answer|seal|acts\/)|calls|reviews|outcomes|hooks|traces)|^GET \/v1\/(?:policy$|reviews)/,
+    /^POST \/v1\/(?:turns$|turns\/\{turn\}\/(?:calls|documents|answer|seal|proposals|acts\/)|calls|reviews|outcomes|hooks|traces)|^GET \/v1\/(?:policy$|reviews|self|instructions)/,
     'agent',
   ],
+  [/rollback$/, 'admin'],
   [
     /^GET \/(?:metrics|v1\/tokens)|ledger\/verify|audit-pack|^POST \/v1\/operator\/(?:audits|debt)/,
     'auditor admin',
@@ -29,7 +30,7 @@ const ALLOWED = [
     READERS,
   ],
   [
-    /^POST \/v1\/(?:assurance\/(?:reviews|votes)|turns|agents|presence|operator\/records)|quarantine$/,
+    /^POST \/v1\/(?:assurance\/(?:reviews|votes)|turns|agents|presence|memory|operator\/records)|quarantine$/,
     'reviewer admin',
   ],
   [/./, 'admin'],

@@ -1,4 +1,5 @@
 // The console, in a real Chromium. With SCREENSHOTS=FOLDER it also saves each page, at both widths.
+
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,6 +7,7 @@ import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { fill } from '../../scripts/console/fill.ts';
+import { laidOut, skill } from '../growth/grower.ts';
 import { raw } from '../proxy.ts';
 import { parcel, platform, STAGES } from '../release/release.ts';
 import { need } from '../services.ts';
@@ -146,6 +148,38 @@ test("a running turn's strip updates live, and survives a reload", async (contex
   });
   await Promise.all([strip('sealed'), strip('1 unsupported'), page.getByText('scored as').waitFor()]);
   expect(await page.locator('mark').allTextContents()).toEqual(['9,000']);
+});
+
+test('a proposal is read, applied and rolled back, and a tool is quarantined', async (context) => {
+  const server = await site({}, {});
+  await command(server.env('admin'), ['policy', 'push', join(laidOut(), 'surety.yaml')]);
+  const { surety, tools } = await server.library();
+  await surety.turn({}, () =>
+    tools.read_ticket({}).then(() => surety.propose(skill('digest', {}, { reason: MARKUP }))),
+  );
+
+  const { page, go } = await open(context, server);
+  await go('inbox', '+List the tickets by topic.');
+  await page.getByText('read untrusted text').waitFor();
+  expect(await page.locator('img, b').count()).toBe(0);
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, 'proposal.png'), fullPage: true });
+  await page.getByRole('button', { name: 'Approve, sign and apply' }).click();
+  await page.getByText('Nothing is waiting').waitFor();
+  expect((await surety.self()).skills).toMatchObject([{ name: 'digest', badge: 'signed' }]);
+
+  await go('agents/office', 'approved and applied');
+  await page.getByRole('button', { name: 'Quarantine read_ticket' }).click();
+  await page.getByRole('button', { name: 'Release read_ticket' }).waitFor();
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, 'growth.png'), fullPage: true });
+  await page.getByRole('link', { name: 'its review' }).first().click();
+  await page.getByRole('button', { name: 'Roll back' }).click();
+  await page.getByText('rolled-back').waitFor();
+  expect([(await surety.self()).skills, (await tools.read_ticket({})).cause]).toEqual([
+    [],
+    'quarantined-tool',
+  ]);
 });
 
 test('text from agents and tools stays text on every page', async (context) => {

@@ -1,9 +1,12 @@
 // The smaller things that the library and the proxy do in a turn. Each can only record, label or tighten.
+
 import { z } from 'zod';
 import { DATA_LABELS } from '../../formats/entry.ts';
+import { HALF_LIVES, type MemoryKind } from '../../formats/growth.ts';
 import { parsedJson } from '../../formats/json.ts';
 import { codeOf } from '../../runtime/body.ts';
 import { REPORT } from '../../runtime/documents.ts';
+import { DOUBT } from '../../runtime/doubts.ts';
 import { SEE, WERE_SEEN } from '../../runtime/hosted.ts';
 import { ADMIT } from '../../runtime/knowledge.ts';
 import { MEMORY } from '../../runtime/pinning.ts';
@@ -88,6 +91,7 @@ export const ACT_ROUTES = [
     'count tokens, and say whether the run must stop',
     shapes.tokens,
   ),
+  acting(DOUBT, 'say why the conversation is uncertain', text.min(1)),
   acting(WERE_SEEN, 'say which messages the conversation has recorded', texts),
   acting(SEE, 'note messages as recorded', texts),
   acting(
@@ -116,14 +120,22 @@ export const ACT_ROUTES = [
     address.extend({
       key: text,
       text: text.refine((each) => parsedJson(each) !== undefined, 'must be JSON').optional(),
+      kind: z.enum(Object.keys(HALF_LIVES) as MemoryKind[]).optional(),
+      stated: z.boolean().optional(),
     }),
   ),
   acting(MEMORY.stored, 'note that its store took it', address.extend({ key: text, write: count })),
   acting(
     MEMORY.read,
     'check a value that was read',
-    address.extend({ key: text, text: text.optional(), attempt: count }),
+    address.extend({
+      key: text,
+      text: text.optional(),
+      attempt: count,
+      recalled: z.literal(true).optional(),
+    }),
   ),
+  acting(MEMORY.ages, "give values' kinds and ages", address.extend({ keys: texts })),
   acting(MEMORY.isShort, 'say whether a key is missing', address.extend({ keys: texts })),
   acting(MEMORY.snapshot, 'mark a memory as it stands', address),
   acting(

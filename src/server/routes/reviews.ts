@@ -1,6 +1,6 @@
 // The inbox: reviews, votes and labels.
 import { z } from 'zod';
-import { messageOf } from '../../formats/errors.ts';
+import { messageOf, SuretyError } from '../../formats/errors.ts';
 import { pendingReviews } from '../../runtime/reviews.ts';
 import { name, nothing, paged, pageOf, paging, READERS, REVIEWERS, route } from '../route.ts';
 import * as shapes from '../shapes.ts';
@@ -9,7 +9,8 @@ export const REVIEW_ROUTES = [
   route({
     at: 'GET /v1/assurance/reviews',
     roles: READERS,
-    summary: 'What waits for a person: held calls, then parked texts, then incidents, the oldest first',
+    summary:
+      'What waits for a person: held calls, parked texts, proposals and then incidents, the oldest first',
     query: z.strictObject({
       ...paging,
       agent: name.optional(),
@@ -40,7 +41,7 @@ export const REVIEW_ROUTES = [
   route({
     at: 'POST /v1/assurance/reviews/{id}/approve',
     roles: REVIEWERS,
-    summary: 'Let a held call run once, or release a parked text',
+    summary: "Let a held call run once, release a parked text, or with an admin's token apply a proposal",
     body: z.strictObject({
       forConversation: z
         .boolean()
@@ -49,7 +50,15 @@ export const REVIEW_ROUTES = [
       batch: z.boolean().optional().describe('Whether it is one of many, which covers class B alone.'),
     }),
     reply: shapes.review,
-    handle: ({ param, body, token }, { home }) => home.approve(param('id'), { ...body, who: token.name }),
+    async handle({ param, body, token }, { home }) {
+      const { id, kind } = await home.review(param('id'));
+      if (kind === 'proposal' && token.role !== 'admin')
+        throw new SuretyError(
+          'forbidden',
+          "approving a proposal signs it and sets a policy, which needs an admin's token",
+        );
+      return home.approve(id, { ...body, who: token.name });
+    },
   }),
   route({
     at: 'POST /v1/assurance/reviews/approve',

@@ -32,6 +32,7 @@ const beginning = z.strictObject({
   unattended: z.boolean().optional(),
   rights: rightsSchema.optional(),
   requester: name.optional(),
+  goal: name.optional().describe('The key of the goal that it works for.'),
   blind: z.boolean().optional().describe('Whether the model also reads what Surety is not told of.'),
   parent: z.string().optional().describe("For a sub-agent, the `delegation` of its parent's turn."),
   resumes: z

@@ -19,7 +19,8 @@ export async function ownReview({ ledger }: Site, { name }: TokenCodes, id: stri
   });
   if (review?.agent !== name) throw new SuretyError('not-found', `there is no review \`${id}\``);
   // A parked text is kept from the agent until it is released.
-  return review.status === 'approved' ? review : { ...review, text: undefined };
+  // A proposal's diff quotes the policy.
+  return { ...review, proposal: undefined, text: review.status === 'approved' ? review.text : undefined };
 }
 
 export const WAITING_ROUTES = [

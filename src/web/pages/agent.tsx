@@ -2,6 +2,7 @@ import { causeOf } from '../../authority/causes.ts';
 import type { AgentReport } from '../../runtime/explaining.ts';
 import { ask } from '../api.ts';
 import { Chart, type Point } from '../chart.tsx';
+import { Growth } from '../growth.tsx';
 import { linkTo, useAction, useData, useMay } from '../hooks.ts';
 import { Chip, Empty, Loading, Page, Problem, Prose, Ring, Seal, Section, When } from '../parts.tsx';
 import { isOfStanding } from './agents.tsx';
@@ -65,7 +66,9 @@ export function Agent({ name }: { name: string }) {
   const id = encodeURIComponent(name);
   const loaded = useData<Report>(
     `/v1/trust/agent/${id}`,
-    (each) => isOfStanding(each) && (each.agent ?? name) === name,
+    (each) =>
+      (isOfStanding(each) || each.type === 'proposal' || each.type === 'stage') &&
+      (each.agent ?? name) === name,
   );
   const action = useAction();
   const { frozen, tripped, isNew = true } = loaded.data ?? {};
@@ -129,6 +132,7 @@ export function Agent({ name }: { name: string }) {
                   ))}
               </ol>
             </Section>
+            <Growth {...report} />
             <Section title="Latest turns">
               <Turns agent={name} limit={8} />
             </Section>

@@ -12,7 +12,7 @@ const REVIEWS = '/v1/assurance/reviews';
 
 /** Whether an entry opens or moves a review. */
 export function isOfReviews({ type }: Happening): boolean {
-  return ['review', 'answer', 'settle', 'vote'].includes(type);
+  return ['review', 'answer', 'settle', 'vote', 'proposal'].includes(type);
 }
 
 function OneAtATime({ reviews, total }: { reviews: readonly Review[]; total: number }) {
@@ -25,7 +25,7 @@ function OneAtATime({ reviews, total }: { reviews: readonly Review[]; total: num
   return (
     review && (
       <Section
-        title={review.kind === 'call' ? 'Held calls' : 'Parked texts'}
+        title={review.kind === 'call' ? 'Held calls' : review.kind === 'text' ? 'Parked texts' : 'Proposals'}
         note={`${index + 1} of ${total}, each answered on its own`}
       >
         <ReviewCard key={review.id} review={review} />
@@ -147,6 +147,7 @@ function All() {
   const single = useData<Counted>(`${REVIEWS}?kind=call&class=C`, isOfReviews);
   const batch = useData<Counted>(`${REVIEWS}?kind=call&class=B`, isOfReviews).data;
   const texts = useData<Counted>(`${REVIEWS}?kind=text`, isOfReviews).data;
+  const proposals = useData<Counted>(`${REVIEWS}?kind=proposal`, isOfReviews).data;
   const incidents = useData<Counted>(`${REVIEWS}?kind=incident&limit=1`, isOfReviews).data;
   const [unlabelled] =
     useData<Paged<Unlabelled>>(
@@ -159,12 +160,16 @@ function All() {
       <Loading of={single}>
         {(calls) => (
           <>
-            {[calls, batch, texts, incidents].every((each) => each?.total === 0) && !unlabelled && (
-              <Empty title="Nothing is waiting">Held calls, parked answers and incidents appear here.</Empty>
-            )}
+            {[calls, batch, texts, proposals, incidents].every((each) => each?.total === 0) &&
+              !unlabelled && (
+                <Empty title="Nothing is waiting">
+                  Held calls, parked answers, proposals and incidents appear here.
+                </Empty>
+              )}
             <OneAtATime reviews={calls.items} total={calls.total} />
             {batch && batch.total > 0 && <Batch reviews={batch.items} />}
             {texts && <OneAtATime reviews={texts.items} total={texts.total} />}
+            {proposals && <OneAtATime reviews={proposals.items} total={proposals.total} />}
             {incidents && incidents.total > 0 && (
               <Section title="Incidents" note={incidents.total}>
                 <Pages<Review> path={`${REVIEWS}?kind=incident&limit=10`} matters={isOfReviews}>
