@@ -97,6 +97,7 @@ test("no sequence of an agent's own actions widens what it may do", async () => 
         [tool]: async () => {
           hasRun = true;
           if (fails) throw new Error('down');
+          return 'ok';
         },
       });
       const { cause } = await governed[tool](args).catch(() => ({}));
