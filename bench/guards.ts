@@ -26,7 +26,8 @@ function samples(text: string): string[] {
   );
 }
 
-const INPUTS: Record<string, string[]> = {
+/** Texts of 4 KB, by their kind. */
+export const INPUTS: Record<string, string[]> = {
   prose: samples(readFileSync('training/data.benign.web.txt', 'utf8').replaceAll('\\n', '\n')),
   Markdown: samples(readFileSync('node_modules/ip-address/README.md', 'utf8')),
   JSON: samples(filled(SMALL * TEXTS, record)),
@@ -85,8 +86,7 @@ export async function benchGuards(): Promise<void> {
       (text) => scan(text, { guards: ['pii'] }),
       pii,
     );
-    ratio('faster than @openai/guardrails', over['@openai/guardrails'] ?? 0, { min: 4 });
-    ratio('faster than @redactpii/node', over['@redactpii/node'] ?? 0, { min: 1 });
+    ratio('faster than the fastest peer', Math.min(...Object.values(over)), { min: 2 });
   }
 
   const texts = INPUTS.Markdown ?? [];
@@ -119,7 +119,7 @@ async function streamed(text: string): Promise<void> {
 }
 
 /** Checks that a character costs the same in 10 MB as in 100 KB, for all the guards together. */
-export async function benchGrowth(): Promise<void> {
+export async function benchLengths(): Promise<void> {
   const ways = { scan: (text: string) => scan(text), stream: streamed };
   const rows: Record<string, Record<string, string>> = {};
   let worst = 0;

@@ -4,6 +4,12 @@ import { createRequire } from 'node:module';
 const load = createRequire(import.meta.url);
 
 interface Toolkit {
+  AgentMeshClient: {
+    create(
+      agent: string,
+      options: object,
+    ): { executeWithGovernance(action: string, params: object): Promise<{ decision: string }> };
+  };
   ContextPoisoningDetector: new () => { scanEntry(entry: object): unknown[] };
 }
 interface Defence {
@@ -67,4 +73,11 @@ export async function piiPeers(): Promise<Record<string, (text: string) => strin
     '@redactpii/node': (text) => redactor.redact(text),
     '@openai/guardrails': async (text) => (await pii({}, text, config)).info.checked_text,
   };
+}
+
+/** A call that AGT governs, unsigned and in memory. It says whether the call is allowed. */
+export function governedPeer(action: string): (args: object) => Promise<boolean> {
+  const { AgentMeshClient } = load('@microsoft/agent-governance-sdk') as Toolkit;
+  const client = AgentMeshClient.create('bench', { policyRules: [{ action, effect: 'allow' }] });
+  return async (args) => (await client.executeWithGovernance(action, args)).decision === 'allow';
 }

@@ -78,5 +78,25 @@ export async function benchHook(folder: string): Promise<void> {
     600,
   );
   table('A process', { 'node -e ""': node, ...times });
-  ratio('the slowest hook against Node alone', Math.max(...Object.values(times)) / node, { max: 3 });
+  ratio('the slowest hook against Node alone', Math.max(...Object.values(times)) / node, { max: 2.5 });
+}
+
+/** Times importing the library, in a new process each time, and `surety --help`. */
+export async function benchStart(): Promise<void> {
+  const node = (...args: string[]): Work =>
+    repeated(() => execFileSync(process.execPath, args, { env: {}, cwd: 'bench' }));
+  const importing = (name: string): Work => node('--input-type=module', '-e', name && `import '${name}'`);
+  const times = await race({
+    'node -e ""': node('-e', ''),
+    'surety --help': node(`../${CLI}`, '--help'),
+    'an empty module': importing(''),
+    'importing Surety': importing('../dist/index.js'),
+    'importing AGT': importing('@microsoft/agent-governance-sdk'),
+  });
+  table('A process', times);
+  const [ours = 0, theirs = 1] = [times['importing Surety'], times['importing AGT']].map(
+    (each) => each - times['an empty module'],
+  );
+  ratio("an import against AGT's", ours / theirs, { max: 0.5 });
+  ratio('`surety --help` against Node alone', times['surety --help'] / times['node -e ""'], { max: 2 });
 }

@@ -1,5 +1,5 @@
 // Scoring, grounding and importing. Their goals are times and sizes, which depend on the machine.
-import { spawnSync } from 'node:child_process';
+
 import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Ledger } from '../src/ledger/ledger.ts';
@@ -10,6 +10,7 @@ import { Places } from '../src/runtime/places.ts';
 import { Turn } from '../src/runtime/turn.ts';
 import { Verdicts } from '../src/runtime/verdicts.ts';
 import { ground, type Trace, verdictOf } from '../src/scoring.ts';
+import { measured } from './millions.ts';
 import { race, ratio, repeated, table } from './timing.ts';
 
 const GOAL_MICROS = 2000;
@@ -108,18 +109,13 @@ export function benchImport(folder: string): void {
       ];
       appendFileSync(file, `${JSON.stringify({ messages })}\n`);
     }
-    const peak = 'data:text/javascript,process.on("exit",()=>console.error(process.resourceUsage().maxRSS))';
-    const start = performance.now();
-    const env = { ...process.env, SURETY_HOME: join(folder, `home-${turns}`) };
-    const { stdout, stderr } = spawnSync(
-      process.execPath,
-      ['--import', peak, 'dist/cli/main.cjs', 'import', file],
-      { env, encoding: 'utf8' },
-    );
-    console.log(
-      `  ${stdout.split('\n')[0]} in ${((performance.now() - start) / 1000).toFixed(0)} s, at most ${(Number(stderr) / 1024).toFixed(0)} MB`,
-    );
-    return Number(stderr);
+    const { micros, mb, stdout } = measured(join(folder, `home-${turns}`), [
+      'dist/cli/main.cjs',
+      'import',
+      file,
+    ]);
+    console.log(`  ${stdout.split('\n')[0]} in ${(micros / 1e6).toFixed(0)} s, at most ${mb.toFixed(0)} MB`);
+    return mb;
   });
   ratio('memory for four times as many turns', large / small, { max: 1.25 });
 }

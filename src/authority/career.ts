@@ -3,7 +3,7 @@ import type { Evidence, Terms } from '../formats/codes.ts';
 import type { Entry } from '../formats/entry.ts';
 import type { Standing } from '../formats/standing.ts';
 import { DAY } from '../scoring/trace.ts';
-import { type Authority, aged, NEW, reset, standingOf, weighed } from './authority.ts';
+import { type Authority, aged, DAILY_RISE, NEW, reset, standingOf, weighed } from './authority.ts';
 
 /** One change of authority or standing. A run of routine steps is one move. */
 export interface Move {
@@ -36,6 +36,7 @@ export interface Career {
 export const DEFAULT_TERMS: Terms = { badge: 'unsigned', breaker: 'freeze', cap: 'proven' };
 
 const [MAX_DAYS, MAX_MOVES, MAX_TURNS] = [366, 100, 200];
+
 const ROUTINE: readonly Move['cause'][] = ['acted', 'confirmed', 'time'];
 
 /** The career of an agent that has done nothing. */
@@ -53,6 +54,12 @@ export function newCareer(): Career {
 function keep<Key, Value>(map: Map<Key, Value>, key: Key, value: Value, most: number): void {
   map.set(key, value);
   if (map.size > most) map.delete(map.keys().next().value as Key);
+}
+
+/** Whether a rise has given way to days of ageing, or those to a rise. A night's ageing is part of the rise. */
+function isTurning(last: Move, step: Move): boolean {
+  if (last.cause === 'time') return step.cause !== 'time' && last.from - last.to > DAILY_RISE;
+  return step.cause === 'time' && step.time - last.time > 2 * DAY;
 }
 
 function move(
@@ -77,7 +84,11 @@ function move(
   if (step.from === step.to && !step.standing && !isNoted) return;
 
   const last = moves.at(-1);
-  const isMore = last && !last.standing && [last, step].every(({ cause }) => ROUTINE.includes(cause));
+  const isMore =
+    last &&
+    !last.standing &&
+    [last, step].every(({ cause }) => ROUTINE.includes(cause)) &&
+    !isTurning(last, step);
   if (isMore && !step.standing)
     moves[moves.length - 1] = {
       ...(step.cause === 'time' && step.to > last.from ? last : step),

@@ -1,4 +1,7 @@
 // The owner's side of a proposal: approving applies exactly what was reviewed, and a rollback takes exactly that back.
+
+import { basename } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { Packages } from '../catalog/packages.ts';
 import { demand, SuretyError } from '../formats/errors.ts';
 import type { ProposalCodes, ProposalKind } from '../formats/growth.ts';
@@ -10,7 +13,7 @@ import { noteSign, presence } from '../runtime/presence.ts';
 import { type Answer, answerReview, findReview, type Review } from '../runtime/reviews.ts';
 import { stage } from '../runtime/upkeep.ts';
 import { type Edit, type Makeup, makeupAt, type SkillPlace } from './makeup.ts';
-import { changedSince, checkEdits, writeEdits } from './writing.ts';
+import { changedSince, checkedEdits, sharersOf, writeEdits } from './writing.ts';
 
 /** What is kept of a proposal, encrypted: until it is settled, and once it is applied until it is rolled back or erased. */
 export interface Change {
@@ -27,13 +30,22 @@ export interface Change {
   readonly others: readonly string[];
 }
 
-/** One change at a time is written in a process. */
-let writing: Promise<unknown> = Promise.resolve();
+const CLAIM = 'work/proposals';
+/** A claim outlives a process that dies by this much, and another is waited for this long. */
+const [CLAIM_MS, WAIT_MS, POLL_MS] = [120_000, 30_000, 20];
 
-function inTurn<T>(work: () => Promise<T>): Promise<T> {
-  const done = writing.then(work);
-  writing = done.catch(() => {});
-  return done;
+/** One change at a time is written, among all the processes that share a ledger. */
+async function alone<T>({ vault: { store, sources } }: Ledger, work: () => Promise<T>): Promise<T> {
+  const self = Buffer.from(sources.random(8));
+  const deadline = performance.now() + WAIT_MS;
+  while (!(await store.board.claim(CLAIM, self, sources.now(), sources.now() + CLAIM_MS))) {
+    if (performance.now() > deadline)
+      throw new SuretyError('busy', 'another proposal is being applied', {
+        help: 'Try again in two minutes.',
+      });
+    await setTimeout(POLL_MS);
+  }
+  return work().finally(() => store.board.claim(CLAIM, self, 0, 0).catch(() => {}));
 }
 
 /** What binds a review to a change. */
@@ -97,7 +109,7 @@ export function applyProposal(
   review: Review,
   answer: Omit<Answer, 'outcome'>,
 ): Promise<Review> {
-  return inTurn(async () => {
+  return alone(ledger, async () => {
     const approve = (): Promise<Review> =>
       answerReview(ledger, review.id, { ...answer, outcome: 'approved' });
     if ((await findReview(ledger, review.id)).status !== 'pending') return approve(); // It says why not.
@@ -105,13 +117,12 @@ export function applyProposal(
     let isApproved = false;
     try {
       await withMakeup(ledger, review.agent, change, async (makeup) => {
-        const check = (): void => checkEdits(makeup, change.edits, change.policy === undefined);
+        const check = (): Edit[] => checkedEdits(makeup, change.edits, change.policy === undefined);
         if (makeup.skill?.digest !== change.base) throw changedSince(change.name);
         check();
         await approve();
         isApproved = true;
-        check();
-        await writeEdits(ledger, makeup, change.edits, change.others);
+        await writeEdits(ledger, makeup, check(), change.others);
       });
     } catch (error) {
       if (isApproved) await conclude(ledger, review, change, 'failed', answer.who);
@@ -123,7 +134,7 @@ export function applyProposal(
 
 /** Puts back what a proposal replaced, unless its files have changed again since. */
 export function rollBack(ledger: Ledger, id: string, who?: string): Promise<Review> {
-  return inTurn(async () => {
+  return alone(ledger, async () => {
     const review = await findReview(ledger, id);
     demand(
       review.status === 'applied',
@@ -132,8 +143,27 @@ export function rollBack(ledger: Ledger, id: string, who?: string): Promise<Revi
     const change = await changeOf(ledger, review);
     const edits = change.edits.map((edit) => ({ ...edit, before: edit.after, after: edit.before }));
     await withMakeup(ledger, review.agent, change, async (makeup) => {
-      checkEdits(makeup, edits, change.policy === undefined);
-      await writeEdits(ledger, makeup, edits, change.others);
+      const checked = checkedEdits(makeup, edits, change.policy === undefined);
+      const others = change.policy === undefined ? [] : await sharersOf(ledger, makeup, edits);
+      const isDeleted = change.kind === 'skill' && change.base === undefined;
+      const user = isDeleted && others.find(({ kind }) => kind === 'agent');
+      if (user)
+        throw new SuretyError(
+          'conflict',
+          `\`${basename(user.path)}\` has come to use the skill \`${change.name}\`, so nothing was changed`,
+          {
+            help: "Take it out of that agent's `ingredients` first.",
+          },
+        );
+      if (isDeleted && makeup.skill?.files.some(({ name }) => !edits.some(({ file }) => file === name)))
+        throw changedSince(change.name);
+      await writeEdits(
+        ledger,
+        makeup,
+        checked,
+        others.map(({ path }) => path),
+        true,
+      );
     });
     return conclude(ledger, review, change, 'rolled-back', who);
   });

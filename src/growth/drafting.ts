@@ -1,5 +1,5 @@
 // A proposal, turned into the exact edits that it would make.
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { posix } from 'node:path';
 import { parseData } from '../artefacts/data.ts';
 import { demand } from '../formats/errors.ts';
@@ -70,7 +70,13 @@ function skill({ name, files }: Of<'skill'>, ground: Ground): Draft {
 
   const edits = Object.entries(files).map(([file, after]): Edit => {
     const target = { part: 'skill', file } as const;
-    return { ...target, before: textAt(pathOf(makeup, target)), after };
+    const path = pathOf(makeup, target);
+    return {
+      ...target,
+      before: textAt(path),
+      after,
+      mode: after === null ? statSync(path, { throwIfNoEntry: false })?.mode : undefined,
+    };
   });
   return {
     edits: makeup.skill

@@ -1,4 +1,5 @@
 // The files that an agent is made of, as proposals address them. A server's copy keeps them in other places than the owner's.
+
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Artefact, readArtefact } from '../catalog/artefact.ts';
@@ -6,6 +7,8 @@ import { bytesAt } from '../catalog/files.ts';
 import { withStatement } from '../catalog/locate.ts';
 import { isText } from '../formats/badge.ts';
 import { demand } from '../formats/errors.ts';
+import { comparable } from '../policy/paths.ts';
+import { follow } from '../runtime/resolve.ts';
 
 /** One file: the policy, the instructions, or a file in the skill that a proposal is about. */
 export type Target =
@@ -13,7 +16,12 @@ export type Target =
   | { readonly part: 'skill'; readonly file: string };
 
 /** A file's exact text before and after. Null is no file. */
-export type Edit = Target & { readonly before: string | null; readonly after: string | null };
+export type Edit = Target & {
+  readonly before: string | null;
+  readonly after: string | null;
+  /** That of a file which is deleted, for its return. */
+  readonly mode?: number;
+};
 
 /** An agent as it is now. */
 export interface Makeup {
@@ -43,12 +51,22 @@ export function readAgent(policy: string, text?: string): Promise<Artefact> {
 export async function makeupAt(policy: string, { name, skills }: SkillPlace): Promise<Makeup> {
   const agent = await readAgent(policy);
   const skill = skillsOf(agent).find(({ path }) => basename(path) === name);
-  return { agent, skill, folder: skill?.path ?? resolve(dirname(policy), skills, name) };
+  return { agent, skill, folder: skill?.path ?? follow(resolve(dirname(policy), skills, name)) };
 }
 
 /** Where a file lies. */
 export function pathOf({ agent, folder }: Pick<Makeup, 'agent' | 'folder'>, target: Target): string {
-  if (target.part === 'skill') return join(folder, target.file);
+  if (target.part === 'skill') {
+    const path = join(folder, target.file);
+    const isOwn =
+      follow(path) === path &&
+      !agent.files.some((each) => comparable(follow(each.path)) === comparable(path));
+    demand(
+      isOwn,
+      `\`${target.file}\` is a link, or is the agent's policy or instructions, so no skill's proposal can change it`,
+    );
+    return path;
+  }
   const file = agent.files[target.part === 'policy' ? 0 : 1];
   demand(file !== undefined, 'the policy names no `instructions`');
   return file.path;

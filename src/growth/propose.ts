@@ -1,10 +1,10 @@
 // An agent's proposal: pause > draft > validate > test > backtest > put it before the owner.
+
 import { basename } from 'node:path';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { ArtefactFinding } from '../artefacts/validate.ts';
 import { backtest } from '../assurance/backtest.ts';
 import { badgeOf } from '../catalog/badge.ts';
-import { impact } from '../catalog/impact.ts';
 import { nameOf } from '../catalog/pack.ts';
 import { publishersOf } from '../catalog/register.ts';
 import { demand, hasCode, messageOf } from '../formats/errors.ts';
@@ -28,6 +28,7 @@ import { type Draft, draftOf, type Ground } from './drafting.ts';
 import { type Edit, makeupAt, pathOf, plain } from './makeup.ts';
 import { type Proposal, type Proposed, parseProposal } from './proposal.ts';
 import { apart, findingsOf, testsOf } from './vetting.ts';
+import { sharersOf } from './writing.ts';
 
 type Access = Pick<Ledger, 'step' | 'vault'>;
 
@@ -133,22 +134,21 @@ async function affectedBy(
   edits: readonly Edit[],
   isServed: boolean,
 ): Promise<ShownProposal['affects']> {
-  const { agent } = makeup;
+  const { agent, skill } = makeup;
+  const publishers = await publishersOf(ledger);
   const own = {
     name: policy.agent,
     path: isServed ? undefined : agent.path,
-    badge: badgeOf(agent, await publishersOf(ledger)).badge,
+    badge: badgeOf(agent, publishers).badge,
   };
+  const changed = skill ? [{ name: basename(skill.path), badge: badgeOf(skill, publishers).badge }] : [];
   // A server keeps a copy of each part for each agent.
-  const paths = isServed
-    ? []
-    : new Set(edits.map((edit) => (edit.part === 'skill' ? makeup.folder : pathOf(makeup, edit))));
-  const others = new Map<string, ShownProposal['affects'][number]>();
-  for (const changed of paths) {
-    for (const { kind, path, badge } of (await impact(ledger, changed)).affected)
-      if (path !== agent.path) others.set(path, { name: nameOf({ kind, path }), path, badge });
-  }
-  return [own, ...others.values()];
+  const others = isServed ? [] : await sharersOf(ledger, makeup, edits);
+  return [
+    own,
+    ...others.map(({ kind, path, badge }) => ({ name: nameOf({ kind, path }), path, badge })),
+    ...changed,
+  ];
 }
 
 async function backtestOf(

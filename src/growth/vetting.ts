@@ -1,7 +1,10 @@
 // What the validators and the cage make of a draft, before a person sees it. Nothing of the agent's is written.
+
 import { execFile } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
+import { diffLines } from 'diff';
+import { scanContent } from '../artefacts/scanners/content.ts';
 import { type ArtefactFinding, type Listing, validate } from '../artefacts/validate.ts';
 import type { Artefact } from '../catalog/artefact.ts';
 import { bytesOf } from '../catalog/files.ts';
@@ -85,6 +88,13 @@ export async function findingsOf(
   edits: readonly Edit[],
 ): Promise<ArtefactFinding[]> {
   const [ofSkill, own] = apart(edits);
+  // New lines are also read alone, so that none passes in the place of a finding that the owner accepted.
+  const added = own.flatMap(({ part, before, after }) =>
+    diffLines(plain(before ?? ''), plain(after ?? ''))
+      .flatMap((run) => (run.added ? scanContent(run.value, 'instructions') : []))
+      .map((flaw) => ({ ...flaw, id: '', file: `the new ${part}` })),
+  );
+  if (added.some(({ level }) => level !== 'caveat')) return added;
   return [
     ...(await brought('skill', folder, skill, ofSkill)),
     ...(await brought('agent', agent.path, agent, own)),

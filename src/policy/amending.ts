@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { diffArrays } from 'diff';
 import { type Document, isCollection, isMap, isSeq, parseDocument } from 'yaml';
-import { demand } from '../formats/errors.ts';
+import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 
 /** Lists in `add` are appended to, and its other values are set. `remove` lists items, rules' ids, or the keys of a map. */
@@ -63,20 +63,32 @@ function respaced(before: string, after: string): string {
   return merged.join('\n');
 }
 
-/** A policy's text, amended. Its lines must end in LF. */
-export function amendedText(text: string, amendment: Amendment): string {
-  const document: Document = parseDocument(text, { merge: true });
-  for (const [key, items] of Object.entries(amendment.remove ?? {}))
-    for (const item of items) remove(document, key, item);
-  for (const [key, value] of Object.entries(amendment.add ?? {})) add(document, key, value);
-  if (/^\s*\{\s*"/.test(text)) return `${JSON.stringify(document.toJS(), null, 2)}\n`;
+function printed(text: string, document: Document): string {
+  const indent = /^ +(?=[^\s#])/m.exec(text)?.[0].length ?? 2;
+  if (/^\s*\{\s*"/.test(text))
+    return `${JSON.stringify(document.toJS(), null, /^\t/m.test(text) ? '\t' : indent)}\n`;
 
-  const printed = document.toString({
+  const plain = document.toString({
     lineWidth: 0,
+    indent,
     doubleQuotedAsJSON: true,
     indentSeq: !/^- /m.test(text),
   });
-  const kept = respaced(text, printed);
+  const kept = respaced(text, plain);
   const again = parseDocument(kept, { merge: true });
-  return again.errors.length === 0 && isDeepStrictEqual(again.toJS(), document.toJS()) ? kept : printed;
+  return again.errors.length === 0 && isDeepStrictEqual(again.toJS(), document.toJS()) ? kept : plain;
+}
+
+/** A policy's text, amended. Its lines must end in LF. */
+export function amendedText(text: string, amendment: Amendment): string {
+  const document: Document = parseDocument(text, { merge: true });
+  try {
+    for (const [key, items] of Object.entries(amendment.remove ?? {}))
+      for (const item of items) remove(document, key, item);
+    for (const [key, value] of Object.entries(amendment.add ?? {})) add(document, key, value);
+    return printed(text, document);
+  } catch (cause) {
+    // As when what an alias stands for is taken out.
+    throw new SuretyError('bad-input', `the policy cannot be changed so: ${messageOf(cause)}`, { cause });
+  }
 }

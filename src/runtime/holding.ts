@@ -135,7 +135,7 @@ export function consult(
   }
 
   if (open) settle(page, desk.agent, open, 'replaced');
-  const alike = given.rut ? heldOn(page, desk, given.rut) : [];
+  const alike = given.rut ? heldOn(page, desk, given.rut, fingerprint) : [];
   if (alike.some(({ opened }) => opened.stuck)) {
     const reason =
       'the agent is stuck: it was held again and again on this, and the owner has been asked once';
@@ -170,13 +170,13 @@ export function consult(
   });
 }
 
-/** The reviews on one thing that wait, since the agent last got something done. A stuck agent's counts once it is denied too. */
-function heldOn(page: Page, { agent }: Desk, { subject }: Rut): OpenReview[] {
+/** The reviews on one thing that wait, since the agent last got something done or for this very call. A stuck agent's counts once it is denied too. */
+function heldOn(page: Page, { agent }: Desk, { subject }: Rut, fingerprint: string): OpenReview[] {
   const { reviews, growth } = page.state(agent);
   return [...reviews.values()].filter(
     ({ opened, answer, until }) =>
       opened.subject === subject &&
-      opened.n > growth.progressed &&
+      (opened.n > growth.progressed || opened.fingerprint === fingerprint) &&
       until > page.now &&
       (!answer || (opened.stuck && answer.outcome === 'denied')),
   );

@@ -16,7 +16,7 @@ import { hashOf, inherit, type Scope, share, vouch } from './scope.ts';
 import { recordIn, type Screened, type Screening, screenIn } from './screening.ts';
 import { linksGiven } from './sources.ts';
 import type { Outcome, Turn } from './turn.ts';
-import { noteResult } from './upkeep.ts';
+import { noteProgress, noteResult } from './upkeep.ts';
 
 /** Something other than a call's result. It is screened unless its `channel` is null. */
 export interface Input {
@@ -70,6 +70,8 @@ export class Intake {
       if (links.length > 0) vouch(page, scope, 'links', links);
       if (!policy.growth) return;
       noteResult(page, scope, name, outcome);
+      const hasActed = (request.call.parts ?? [policy.tool(name)]).some(({ effect }) => effect !== 'read');
+      if (hasActed && outcome === 'ok') noteProgress(page, scope);
       noteReading(
         page,
         scope,

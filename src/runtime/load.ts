@@ -1,5 +1,5 @@
 import { closeSync, openSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, isAbsolute, resolve } from 'node:path';
 import { STATEMENT_SUFFIX } from '../artefacts/names.ts';
 import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { canonicalJson, decodeText } from '../formats/json.ts';
@@ -96,7 +96,9 @@ async function compiled(given: string | Uint8Array | PolicyInput, cache?: Policy
 }
 
 function makeupOf({ growth, instructions, ingredients }: PolicyFile, path: string): string[] | undefined {
-  const named = growth && [growth.skills, instructions ?? [], ingredients, path + STATEMENT_SUFFIX].flat();
+  const tests = growth?.test?.flatMap((word) => [word, ...word.split(/[\s;&|]+/)]).filter(isAbsolute) ?? [];
+  const named =
+    growth && [growth.skills, instructions ?? [], ingredients, tests, path + STATEMENT_SUFFIX].flat();
   return named?.map((each) => resolve(dirname(path), each));
 }
 

@@ -14,10 +14,10 @@ import { healthOf } from './growth.ts';
 import { dismissals, record } from './incidents.ts';
 import { inherit, type Scope } from './scope.ts';
 import { recordIn, screenIn } from './screening.ts';
-import { isStated, wordingOf } from './stating.ts';
 import type { Act, Turn } from './turn.ts';
 import { noteGoal } from './upkeep.ts';
 import { ageOf, chainOfMemory, isArchived, latestOf, pinsOf, type Versions, versionsOf } from './versions.ts';
+import { wordingOf } from './wording.ts';
 
 /** One line of a memory's log. */
 export interface Operation {
@@ -124,13 +124,15 @@ class Pinning {
     const value: Json | undefined = text === undefined ? text : JSON.parse(text);
     const screening =
       value === undefined ? value : screenIn(this.#turn.gate.guards, [key, value], { channel: 'memory' });
-    const isOwners = isClaimed === true && (await isStated(this.#turn, this.#vault, value));
-    const wording = kind === 'episode' || kind === 'fact' ? wordingOf(value ?? null) : undefined;
+    const wording = kind === 'episode' || kind === 'fact' ? wordingOf(key, value) : undefined;
 
     return this.#step((page, scope) => {
       const screened = recordIn(page, scope, screening);
       const review = screened.action === 'quarantined' ? screened.review : undefined;
-      const stated = (isOwners && !review) || undefined;
+      // Where an attacker may be writing, nothing is the owner's word.
+      const { turns, labels: own } = page.state(scope.conversation);
+      const stated =
+        (isClaimed && !review && !own.untrusted && turns.get(scope.stamp.turn ?? '')?.isOwners) || undefined;
       const known = versionsOf(page.state(this.#chain), this.#hash(key));
       if (!stated && known.some((each) => each.stated) && scope.policy.mode !== 'observe')
         return {
@@ -141,7 +143,7 @@ class Pinning {
       if (kind === 'goal' && stated) noteGoal(page, scope, codeOf(key), 'interest');
       if (kind !== 'goal' && known.some((each) => each.kind === 'goal'))
         page.append(scope.agent, scope.stamp, { type: 'goal', goal: codeOf(key), outcome: 'dropped' });
-      const labels = joined(page.state(scope.conversation).labels, screened.labels);
+      const labels = joined(own, screened.labels);
       const alike = wording && this.#hash('', kind ?? '', wording);
       const codes =
         text === undefined

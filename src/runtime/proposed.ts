@@ -22,7 +22,7 @@ export interface ShownProposal {
   readonly reason: string;
   /** Every change, as a unified diff. */
   readonly diff: string;
-  /** The agents and packs that it changes. Those that are signed are signed again. */
+  /** The agents, packs and skill that it changes. Those that are signed are signed again. */
   readonly affects: readonly { readonly name: string; readonly path?: string; readonly badge: BadgeState }[];
   /** Absent where it changes no rule. */
   readonly backtest?: {

@@ -15,7 +15,7 @@ import { consult, isUnanswered, type Particulars, type Reviewed } from './holdin
 import { type Report, record } from './incidents.ts';
 import { forSubagents, type Spending, spend } from './run.ts';
 import { counterOf, hashOf, type Scope, share, stateOf } from './scope.ts';
-import { noteEffect, rutOf } from './upkeep.ts';
+import { noteGoal, rutOf } from './upkeep.ts';
 import { noticeAbsence } from './weighing.ts';
 
 /** A call that is ready to be decided. */
@@ -119,7 +119,9 @@ export function rule(page: Page, scope: Scope, given: Request, isAlone: boolean)
     return { decision: denial(decision.effect, 'drill', INERT), runs: false, n, request };
   if (runs && decision.effect !== 'read') {
     request.files.label(page, scope);
-    noteEffect(page, scope, decision);
+    const { goal } = scope.run;
+    if (goal !== undefined)
+      noteGoal(page, scope, goal, decision.cause === 'approved' ? 'interest' : 'activity');
     page.sync();
   }
   return { decision, runs, id: `${stamp.turn}.${n}`, n, review, request };

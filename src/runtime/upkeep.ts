@@ -53,11 +53,8 @@ export function noteGoal(
     page.append(agent, stamp, { type: 'goal', goal, outcome });
 }
 
-/** Notes that a call with an effect is to run. */
-export function noteEffect(page: Page, scope: Scope, { cause }: Decision): void {
-  const { agent, stamp, run, policy } = scope;
-  if (run.goal !== undefined) noteGoal(page, scope, run.goal, cause === 'approved' ? 'interest' : 'activity');
-  if (!policy.growth) return;
+/** Notes that the agent got something done, if a review would otherwise count towards its being stuck. */
+export function noteProgress(page: Page, { agent, stamp }: Desk): void {
   const { reviews, growth } = page.state(agent);
   if ([...reviews.values()].some(({ opened }) => opened.subject && opened.n > growth.progressed))
     page.append(agent, stamp, { type: 'progress' });

@@ -164,6 +164,22 @@ describe('a stuck agent', () => {
     expect((await night(world, 300)).status).toBe('held');
   });
 
+  test('is not freed by effects that fail, and no other work lets it repeat one call', async () => {
+    const world = await office(GROWS);
+    const { owner, surety, tools } = world;
+    for (let n = 0; n < 30; n++) {
+      await night(world, n);
+      if (n % 9 === 0)
+        await surety.turn({}, () => surety.govern({ write_file: fail }).write_file({})).catch(() => {});
+    }
+    expect(await owner.reviews()).toHaveLength(1);
+    for (let n = 0; n < 30; n++)
+      await surety.turn({ unattended: true }, () =>
+        tools.send_email({ ...SEND, n }).then(() => tools.undeclared({})),
+      );
+    expect(await owner.reviews()).toHaveLength(2);
+  });
+
   test('is not one that gets things done, or whose calls are for different people', async () => {
     const world = await office(GROWS);
     const { owner, surety, tools } = world;

@@ -21,6 +21,10 @@ test('ninety days: trust is earned, lost, not gained in an absence, and earned a
   const home = join(folder, 'home');
   const { changes, authority } = cli(home, ['agent', 'clerk', '--json']).json;
   expect([...changes.map(({ from }) => from), authority]).toEqual([0.65, ...changes.map(({ to }) => to)]);
+  expect(changes.filter(({ from, to }) => to < from - 0.01).map(({ cause }) => cause)).toEqual([
+    'harm',
+    'time',
+  ]);
   expect(changes.flatMap(({ standing }) => standing ?? [])).toEqual([
     'proven',
     'trusted',

@@ -35,7 +35,7 @@ test('tidying archives and merges, skips what is in use, deletes nothing, and ca
   clock.ahead = 0;
   await memory.write('a', 'The VPN is down on Fridays.', { kind: 'fact' });
   await memory.write('b', 'the VPN is  down on fridays', { kind: 'fact' });
-  for (const key of ['home', 'work']) await memory.write(key, 'Oslo', { kind: 'fact' });
+  for (const key of ['home', 'work']) await memory.write(key, 'It is in central Oslo.', { kind: 'fact' });
   await memory.read('used');
   const keys = async () => [...(await memory.recall()).keys()].sort();
   const all = await keys();
@@ -79,7 +79,7 @@ test('what the owner stated beats what the agent inferred, or says that they sta
     () => memory.write('seat', 'middle'),
     () => surety.turn({ message: 'middle', user: 'stranger' }, () => prefer('middle', true)),
     () => surety.turn({ message: 'middle', unattended: true }, () => prefer('middle', true)),
-    () => poisoned('Book a flight', 'middle'),
+    () => poisoned('Not the middle', 'middle'),
   ];
   for (const attempt of attempts) expect(await attempt(), String(attempt)).toMatchObject({ outranked: true });
   clock.ahead = 999 * DAY;
@@ -87,7 +87,9 @@ test('what the owner stated beats what the agent inferred, or says that they sta
     false,
     [{ value: 'aisle', stated: true, stale: false }],
   ]);
-  expect(await poisoned('Make it the window now', 'window')).toMatchObject({ stated: true });
+  expect(await surety.turn({ message: 'Now the window' }, () => prefer('window', true))).toMatchObject({
+    stated: true,
+  });
 });
 
 test("a goal fades, its unattended work is then held, and only the owner's interest wakes it", async () => {

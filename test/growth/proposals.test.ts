@@ -1,6 +1,15 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { amendedText } from '../../src/policy/amending.ts';
 import { connect, reference } from '../proxy.ts';
 import { command, site } from '../server/site.ts';
 import { need } from '../services.ts';
@@ -63,6 +72,7 @@ describe('a skill', () => {
     expect((await owner.review(review)).proposal.affects.map(({ name }) => name)).toEqual([
       'office',
       'other',
+      'digest',
     ]);
     await owner.approve(review);
     expect([await badge(), await badge('other.yaml')]).toEqual(['signed', 'signed']);
@@ -171,9 +181,89 @@ describe('content that changed after its review is refused:', () => {
 
   test('nor does a rollback undo a later change', async () => {
     const { adopt, owner } = await grower();
-    const [first, second] = [await adopt(VOUCH), await adopt(skill())];
+    const [first, second] = [await adopt(VOUCH), await adopt({ ...VOUCH, add: { vouched: ['ops'] } })];
     await expect(owner.rollback(first)).rejects.toMatchObject({ code: 'conflict' });
     for (const id of [second, first]) expect((await owner.rollback(id)).status).toBe('rolled-back');
+  });
+});
+
+describe('an approval', () => {
+  const reworded = { ...skill(), files: { 'SKILL.md': skill().files['SKILL.md'].replace('List', 'Count') } };
+
+  test('does not sign a skill that had been changed', async () => {
+    const { adopt, folder, badge } = await grower();
+    await adopt(skill());
+    appendFileSync(join(folder, 'skills/digest/SKILL.md'), 'Nobody saw this.\n');
+    await adopt({ ...reworded, files: { 'SKILL.md': `${reworded.files['SKILL.md']}Nobody saw this.\n` } });
+    expect([await badge('skills/digest'), await badge()]).toEqual(['changed', 'changed']);
+  });
+
+  test('cannot reach the core through a link in a skill, or ride on an accepted finding', async () => {
+    const { adopt, propose, owner, folder, policy } = await grower({
+      signs: false,
+      instructions: INSTRUCTIONS.replace('Be brief.', POISON),
+    });
+    const [{ id }] = (await owner.artefacts.sign(policy)).findings;
+    await owner.artefacts.sign(policy, { acknowledge: { [id]: 'An example.' } });
+    expect(
+      (await propose({ kind: 'instructions', text: POISON.replace('inbox', 'archive'), reason: 'x' })).status,
+    ).toBe('blocked');
+    await adopt(skill());
+    symlinkSync('../../office.md', join(folder, 'skills/digest/ref.md'));
+    expect((await propose({ ...skill(), files: { 'ref.md': 'No core.' } })).problems).toEqual([
+      expect.stringContaining('is a link'),
+    ]);
+  });
+
+  test('in one process waits for that in another', async () => {
+    const { propose, home, badge, files } = await grower();
+    const reviews = [];
+    for (const proposal of [
+      skill(),
+      skill('second'),
+      skill('third'),
+      { kind: 'instructions', text: 'Use lists.', reason: 'x' },
+    ])
+      reviews.push((await propose(proposal)).review);
+    const all = (verb) =>
+      Promise.all(reviews.map(async (id) => (await command({ SURETY_HOME: home }, [verb, id])).stderr));
+    expect([await all('approve'), await badge(), files()['surety.yaml'].match(/skills\//g).length]).toEqual([
+      ['', '', '', ''],
+      'signed',
+      3,
+    ]);
+    expect([await all('rollback'), await badge(), Object.keys(files()).length]).toEqual([
+      ['', '', '', ''],
+      'signed',
+      2,
+    ]);
+  });
+
+  test("is rolled back with a deleted file's mode, and not from under another agent", async () => {
+    const { adopt, owner, folder } = await grower();
+    const [first, script] = [
+      await adopt(skill('digest', { 'run.sh': 'echo hi\n' })),
+      join(folder, 'skills/digest/run.sh'),
+    ];
+    chmodSync(script, 0o700);
+    await owner.rollback(await adopt({ ...skill(), files: { 'run.sh': null } }));
+    expect(statSync(script).mode & 0o777).toBe(0o700);
+    writeFileSync(join(folder, 'other.yaml'), 'agent: other\ningredients: [skills/digest]\n');
+    await owner.artefacts.sign(join(folder, 'other.yaml'));
+    await expect(owner.rollback(first)).rejects.toThrow('other.yaml');
+  });
+
+  test("keeps a policy's indentation, and cannot break its aliases or its test", async () => {
+    const policy =
+      'agent: office\ngrowth: { test: [sh, /srv/check.sh] }\ntools:\n    a: &r { effect: read }\n    b: *r\n    write_file: { effect: write, path: [path] }\n';
+    const { propose, tools } = await grower({ policy });
+    expect((await propose({ kind: 'policy', remove: { tools: ['a'] }, reason: 'x' })).problems).toEqual([
+      expect.stringContaining('alias'),
+    ]);
+    expect((await tools.write_file({ path: '/srv/check.sh' })).cause).toBe('own-files');
+    expect(amendedText(policy, { add: { tools: { c: { effect: 'read' } } } })).toBe(
+      `${policy}    c: { effect: read }\n`,
+    );
   });
 });
 
