@@ -236,7 +236,7 @@ class Rerun {
 /** Plays the record of a policy's agent, as far as the ledger goes now. */
 export async function rerun(vault: Vault, policy: Policy, listener: Listener): Promise<void> {
   const [size, playing] = [await vault.store.size(), new Rerun(vault, policy, listener)];
-  for await (const rows of vault.pages(0)) {
+  for await (const rows of vault.pages(0, true)) {
     for (const row of rows) {
       if (row.position >= size) return;
       await playing.take(vault.read(row));

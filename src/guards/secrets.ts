@@ -1,6 +1,6 @@
 // Keys, tokens and passwords. Each pattern starts at a literal and looks behind from there, which is many times
 // faster than trying every position.
-import { type Finding, matchesOf, merged } from './finding.ts';
+import { type Finding, matchesOf, merged, type Span } from './finding.ts';
 import { contextOf } from './values.ts';
 
 /** Tokens that their provider marks with a prefix, and what follows it. */
@@ -61,7 +61,7 @@ const SETTINGS: readonly [type: string, needs: string, pattern: RegExp][] = [
   ],
   ['url-password', '://', /:\/\/[^\s/:@"]{0,256}:([^\s/"]{1,256})@[\w[]/dg],
   ['slack', 'hooks.slack.com', /hooks\.slack\.com\/services\/(T\w{6,20}\/B\w{6,20}\/\w{20,40})/dg],
-  ['bearer', 'earer ', /[Bb]earer ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
+  ['bearer', '', /[Bb]earer ((?=[A-Za-z]{0,40}[\d=_.-])[\w.~+/-]{16,16000}={0,2})/dg],
   ['bearer', ': Basic ', /Authorization: Basic ([\w+/]{12,2000}={0,2})/dg],
   ['token', 'TOKEN', /TOKEN {0,4}[:=] {0,4}["']?((?=[\w.-]{0,40}\d)[\w.+/=-]{16,2000})/dg],
   [
@@ -74,7 +74,7 @@ const SETTINGS: readonly [type: string, needs: string, pattern: RegExp][] = [
   ],
   [
     'password',
-    'assword is ',
+    'word is ',
     new RegExp(
       String.raw`assword is (?:["'\x60]([^\s"'\x60\\]{4,256})["'\x60]|(?=[a-z]{0,40}[\d@#$%*_])${BARE})`,
       'dgi',
@@ -97,6 +97,31 @@ const SECRET_FIELD = new RegExp(`(?:${SECRET_NAME}|^token|^authorization|^cookie
 /** Nothing shorter can hold a secret together with what gives it away. */
 const MIN_LENGTH = 10;
 
+/** No provider's token is shorter, and none is told by more than this of what stands before it. */
+const [MIN_TOKEN_LENGTH, LEAD] = [15, 3];
+const IN_TOKEN = Uint8Array.from({ length: 128 }, (_, unit) =>
+  Number(/[\w.-]/.test(String.fromCharCode(unit))),
+);
+
+/** The stretches that are long enough to hold a token. Reading back from the furthest end passes over most characters. */
+function longWordsIn(text: string): Span[] {
+  const words: Span[] = [];
+  const isIn = (index: number): boolean => {
+    const unit = text.charCodeAt(index);
+    return unit < IN_TOKEN.length && IN_TOKEN[unit] === 1;
+  };
+  for (let start = 0; start + MIN_TOKEN_LENGTH <= text.length; start += 1) {
+    let at = start + MIN_TOKEN_LENGTH - 1;
+    while (at >= start && isIn(at)) at -= 1;
+    if (at < start) {
+      for (at = start + MIN_TOKEN_LENGTH; at < text.length && isIn(at); ) at += 1;
+      words.push({ start, end: at });
+    }
+    start = at;
+  }
+  return words;
+}
+
 /** Whether a field's name alone says that its value is secret. */
 export function isSecretField(name: string): boolean {
   return SECRET_FIELD.test(name);
@@ -112,9 +137,17 @@ export function findSecrets(text: string, field = ''): Finding[] {
   }
   if (text.length < MIN_LENGTH) return findings;
 
-  for (const match of matchesOf(TOKEN, text)) {
-    const [type = 'token'] = TOKENS[match.indexOf(match[0], 1) - 1] ?? [];
-    findings.push({ kind: 'secret', type, start: match.index, end: match.index + match[0].length });
+  for (const { start, end } of longWordsIn(text)) {
+    const from = Math.max(0, start - LEAD);
+    for (const match of matchesOf(TOKEN, text.slice(from, end))) {
+      const [type = 'token'] = TOKENS[match.indexOf(match[0], 1) - 1] ?? [];
+      findings.push({
+        kind: 'secret',
+        type,
+        start: from + match.index,
+        end: from + match.index + match[0].length,
+      });
+    }
   }
   for (const [type, needs, pattern] of SETTINGS) {
     if (!text.includes(needs)) continue;

@@ -53,6 +53,9 @@ export function advance(head: Head, entry: Entry, hash: string): void {
 export class Heads {
   readonly #vault: Vault;
   readonly #heads = new Map<string, Head>();
+  /** The heads that are current for as long as the ledger has {@link #size} entries, which this process's own raise. */
+  readonly #still = new Set<Head>();
+  #size = -1;
 
   constructor(vault: Vault) {
     this.#vault = vault;
@@ -78,7 +81,30 @@ export class Heads {
     }
 
     if (head.length < anchor) throw witness.stop(cutShort(chain.name, head.length, anchor));
+    this.#still.add(head);
     return head;
+  }
+
+  /** Finds out whether any other writer has appended, which one query tells for all chains. */
+  async look(): Promise<void> {
+    const size = await this.#vault.store.size();
+    if (size !== this.#size) this.#still.clear();
+    this.#size = size;
+  }
+
+  /** A chain's head, if it was current at the last {@link look}. */
+  still(chain: Chain): Head | undefined {
+    const head = this.#heads.get(chain.name);
+    const isStill =
+      head &&
+      this.#still.has(head) &&
+      !(chain.fold.anchored && head.length < this.#vault.witness.anchorOf(chain.name));
+    return isStill ? head : undefined;
+  }
+
+  /** Notes that this process has appended some entries. */
+  wrote(count: number): void {
+    this.#size += count;
   }
 
   /** The heads of several chains. One query finds those that have not moved, which is most. */
@@ -140,7 +166,8 @@ export class Heads {
       }
     }
 
-    if (this.#heads.size >= MAX_HEADS) this.#heads.clear();
+    if (this.#heads.size >= MAX_HEADS || this.#still.size >= MAX_HEADS)
+      for (const all of [this.#heads, this.#still]) all.clear();
     this.#heads.set(chain.name, head);
     return head;
   }

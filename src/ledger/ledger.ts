@@ -145,18 +145,23 @@ export class Ledger {
     const most = this.vault.store.isShared
       ? await this.#readAhead(batch, fresh, steps.length)
       : MAX_BATCH_STEPS;
+    let hasLooked = false;
     for (let taken = steps.length; taken < most; taken++) {
       const step = this.#queue.shift();
       if (!step) break;
 
       const written = batch.rows.length + batch.items.length;
       try {
+        const looks = !this.vault.store.isShared && step.chains.length > 2;
+        if (looks && !hasLooked) await this.#heads.look();
+        hasLooked ||= looks;
         for (const chain of step.chains) {
           const known = batch.heads.get(chain.name);
           // A head that the batch has appended to is checked by that append. Any other has to be fresh.
           if (known && (batch.advanced.has(known) || fresh.has(known))) continue;
           const assumed = chain === step.sure ? this.#heads.cached(chain) : undefined;
-          const head = assumed ?? (await this.#heads.current(chain));
+          const head =
+            assumed ?? (looks ? this.#heads.still(chain) : undefined) ?? (await this.#heads.current(chain));
           if (!assumed) fresh.add(head);
           batch.heads.set(chain.name, head);
         }
@@ -208,6 +213,7 @@ export class Ledger {
     for (const { chain, length } of batch.durable ? batch.advanced : []) {
       if (chain.fold.anchored) this.vault.witness.anchor(chain.name, length);
     }
+    this.#heads.wrote(batch.rows.length);
     this.tree.expect(batch.rows);
     this.#unsigned += batch.rows.length;
     if (!this.#timer) {

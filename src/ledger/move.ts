@@ -8,7 +8,7 @@ import { DATABASE_FILE, ELSEWHERE_FILE, openShared } from './opening.ts';
 import { nameOf } from './postgres.ts';
 import { openDatabase } from './sqlite.ts';
 import type { Item, Posted, Store } from './store.ts';
-import { Vault } from './vault.ts';
+import { bodyIn, Vault } from './vault.ts';
 import { verifyLedger } from './verify.ts';
 
 /** About the most that is sent at once, in characters. */
@@ -33,9 +33,9 @@ async function copyRows(from: Vault, to: Store, onProgress: (share: number) => v
     demand(await to.write({ rows, items: [], durable: true }), 'something else is writing to that database');
     [rows, length] = [[], 0];
   };
-  for await (const page of from.pages(done)) {
+  for await (const page of from.pages(done, true)) {
     for (const row of page) {
-      const { salt = null, body = null } = (await from.store.readBody(row.position)) ?? {};
+      const { salt = null, body = null } = bodyIn(row) ?? (await from.store.readBody(row.position)) ?? {};
       rows.push({ ...row, salt, body });
       length += row.text.length + (body?.length ?? 0);
       if (length > BATCH_LENGTH) await flush();

@@ -27,6 +27,8 @@ const LIMIT = 'LIMIT CAST(? AS BIGINT)';
 /** Sorts after every character, to make a range of a prefix. */
 const LAST_CHARACTER = '\u{10ffff}';
 const CHAINS_AT_ONCE = 16;
+/** A page of rows with bodies up to this long still fits in little memory. */
+const SMALL_BODY_BYTES = 8192;
 const LIKE = "LIKE ? ESCAPE '!'";
 
 /** The error for a database that cannot be used. */
@@ -46,16 +48,30 @@ function holding(text: string): string {
 export function storeOf(db: Database): Store {
   const [entries, items] = [`${db.schema}entries`, `${db.schema}items`];
   const ROW = `SELECT id - 1 AS position, chain, n, ref, generation, mac, text FROM ${entries}`;
-  const CHAIN = `${ROW} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`;
+  const WHOLE = ROW.replace(
+    ' FROM',
+    `, salt, CASE WHEN octet_length(body) <= ${SMALL_BODY_BYTES} THEN body END AS body FROM`,
+  );
+  const [CHAIN = '', WHOLE_CHAIN = ''] = [ROW, WHOLE].map(
+    (row) => `${row} WHERE chain = ? AND n >= ? ORDER BY n ${LIMIT}`,
+  );
+  const [ROWS = '', WHOLE_ROWS = ''] = [ROW, WHOLE].map((row) => `${row} WHERE id > ? ORDER BY id ${LIMIT}`);
+  const SIZE = `SELECT max(id) AS size FROM ${entries}`;
   const BODY = `SELECT salt, body FROM ${entries} WHERE id = ? AND coalesce(salt, body) IS NOT NULL`;
   const GROWN = `SELECT chain FROM ${entries} WHERE chain = ? AND n = ?`;
   const REFS = `${ROW} WHERE ref >= ? AND ref < ? ${LIMIT}`;
 
-  async function attempt<T>(work: () => Eventually<T>): Promise<T> {
+  function fail(error: unknown): Promise<never> {
+    return Promise.reject(failure(db, error));
+  }
+
+  /** Each promise costs a call through the library about a microsecond, so this makes one. */
+  function attempt<T>(work: () => Eventually<T>): Promise<T> {
     try {
-      return await work();
+      const result = work();
+      return result instanceof Promise ? result.catch(fail) : Promise.resolve(result);
     } catch (error) {
-      throw failure(db, error);
+      return fail(error);
     }
   }
   const all = <Row>(sql: string, ...values: unknown[]): Promise<Row[]> =>
@@ -63,9 +79,8 @@ export function storeOf(db: Database): Store {
   const run = (sql: string, ...values: unknown[]): Promise<number> => attempt(() => db.run(sql, values));
 
   /** For a query by position, which has to see every row. */
-  async function placed<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
-    if (db.place) await attempt(() => db.place?.());
-    return all<Row>(sql, ...values);
+  function placed<Row>(sql: string, ...values: unknown[]): Promise<Row[]> {
+    return db.place ? attempt(() => db.place?.()).then(() => all(sql, ...values)) : all(sql, ...values);
   }
 
   /** For any other. It places rows only if it meets one that has no position. */
@@ -128,14 +143,14 @@ export function storeOf(db: Database): Store {
     isShared: db.place !== undefined,
     board,
     write: (change) => attempt(() => db.write(change)),
-    readChain: (chain, from, limit) => found(CHAIN, chain, from, limit),
-    readRows: (from, limit) => placed(`${ROW} WHERE id > ? ORDER BY id ${LIMIT}`, from, limit),
+    readChain: (chain, from, limit, withBodies) =>
+      found(withBodies ? WHOLE_CHAIN : CHAIN, chain, from, limit),
+    readRows: (from, limit, withBodies) => placed(withBodies ? WHOLE_ROWS : ROWS, from, limit),
     findRows: (prefix, limit) => found(REFS, prefix, prefix + LAST_CHARACTER, limit),
     grown,
     searchRows,
     listChains,
-    size: async () =>
-      (await placed<{ size: number | null }>(`SELECT max(id) AS size FROM ${entries}`))[0]?.size ?? 0,
+    size: async () => (await placed<{ size: number | null }>(SIZE))[0]?.size ?? 0,
     readBody: async (position) => (await all<Body>(BODY, position + 1))[0],
     readItem: async (shelf, id) =>
       (await all<{ value: Buffer }>(`SELECT value FROM ${items} WHERE shelf = ? AND id = ?`, shelf, id))[0]

@@ -11,6 +11,8 @@ const BUSY_PAUSE_MS = 5;
 /** A commit rewrites a whole page of the table and one of its index, so small pages are cheaper. */
 const PAGE_BYTES = 2048;
 const WAL_PAGES = 8000;
+/** Each commit walks the cache, and the system has the pages anyway. */
+const CACHE_KB = 2000;
 const HELP = 'Check the free space and the permissions of that folder.';
 
 /** Opens, and if need be creates, a ledger's SQLite file. Any number of processes can have it open. */
@@ -36,6 +38,7 @@ export async function openDatabase(file: string, prepare: (db: Database) => void
         PRAGMA synchronous = NORMAL;
         PRAGMA wal_autocheckpoint = ${WAL_PAGES};
         PRAGMA secure_delete = ON;
+        PRAGMA cache_size = -${CACHE_KB};
       `);
       prepare(db);
       return db;
@@ -58,12 +61,23 @@ function createPrivately(file: string): void {
 }
 
 function sqlite(db: Database): Dialect {
-  const statements = new Map<string, Statement>();
+  const queries = new Map<string, { statement: Statement; names: string[] }>();
 
+  function prepared(sql: string): { statement: Statement; names: string[] } {
+    const statement = db.prepare(sql).raw();
+    const query = { statement, names: statement.columns().map(({ name }) => name) };
+    queries.set(sql, query);
+    return query;
+  }
+
+  /** The driver's own objects take nearly twice as long to make. */
   function all<Row>(sql: string, values: unknown[]): Row[] {
-    const statement = statements.get(sql) ?? db.prepare(sql);
-    statements.set(sql, statement);
-    return statement.all(values) as Row[];
+    const { statement, names } = queries.get(sql) ?? prepared(sql);
+    return (statement.all(values) as unknown[][]).map((cells) => {
+      const row: Record<string, unknown> = {};
+      for (let index = 0; index < cells.length; index++) row[names[index] as string] = cells[index];
+      return row as Row;
+    });
   }
 
   function scrub(): void {

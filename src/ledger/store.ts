@@ -18,8 +18,8 @@ export interface Body {
   readonly body: string | null;
 }
 
-/** A row with its place among the tree's leaves, from 0. */
-export interface PlacedRow extends Row {
+/** A row with its place among the tree's leaves, from 0. Where bodies were asked for, it may have its own, unless that is large. */
+export interface PlacedRow extends Row, Partial<Body> {
   readonly position: number;
 }
 
@@ -81,11 +81,11 @@ export interface Store {
   /** Writes all or nothing. False when a row's number is taken, or its key's generation has been retired. */
   write(write: Write): Promise<boolean>;
   /** Up to `limit` rows of a chain, in order, from number `from`. */
-  readChain(chain: string, from: number, limit: number): Promise<PlacedRow[]>;
+  readChain(chain: string, from: number, limit: number, withBodies?: boolean): Promise<PlacedRow[]>;
   /** Which of some chains have grown past a length. */
   grown(lengths: ReadonlyMap<string, number>): Promise<string[]>;
   /** Up to `limit` rows in order of position, from `from`. */
-  readRows(from: number, limit: number): Promise<PlacedRow[]>;
+  readRows(from: number, limit: number, withBodies?: boolean): Promise<PlacedRow[]>;
   /** Up to `limit` rows whose `ref` starts with `prefix`. */
   findRows(prefix: string, limit: number): Promise<PlacedRow[]>;
   searchRows(search: Search): Promise<PlacedRow[]>;

@@ -26,6 +26,8 @@ export interface Placed<E extends Entry = Entry> {
   readonly position: number;
   readonly text: string;
   readonly entry: E;
+  /** Its body, if that came with its row. It has not been checked. */
+  readonly stored?: Body;
 }
 
 /** How many rows are read at a time. */
@@ -128,13 +130,13 @@ export class Vault {
   read(row: PlacedRow): Placed {
     const entry = this.authenticate(row);
     if (!entry) throw this.witness.stop(`entry ${row.position} was edited or forged`);
-    return { position: row.position, text: row.text, entry };
+    return { position: row.position, text: row.text, entry, stored: bodyIn(row) };
   }
 
   /** The rows from a position on, a page at a time. They have not been authenticated. */
-  async *pages(from: number): AsyncGenerator<PlacedRow[]> {
+  async *pages(from: number, withBodies = false): AsyncGenerator<PlacedRow[]> {
     for (let next = from; ; ) {
-      const rows = await this.store.readRows(next, PAGE_ROWS);
+      const rows = await this.store.readRows(next, PAGE_ROWS, withBodies);
       const last = rows.at(-1);
       if (!last) return;
       yield rows;
@@ -156,15 +158,24 @@ export class Vault {
     }
   }
 
-  /** A chain's entries from a number on. Pages grow, since many readers stop early. */
-  async *chain(name: string, from = 0): AsyncGenerator<Placed> {
-    for (let [next, limit] = [from, FIRST_ROWS]; ; limit = Math.min(4 * limit, PAGE_ROWS)) {
-      const rows = await this.store.readChain(name, next, limit);
-      for (const row of rows) yield this.read(row);
+  /** A chain's entries from a number on, a page at a time. Pages grow, since many readers stop early. */
+  async *stretches(
+    name: string,
+    from: number,
+    { withBodies = false, first = FIRST_ROWS } = {},
+  ): AsyncGenerator<Placed[]> {
+    for (let [next, limit] = [from, Math.min(first, PAGE_ROWS)]; ; limit = Math.min(4 * limit, PAGE_ROWS)) {
+      const rows = await this.store.readChain(name, next, limit, withBodies);
+      yield rows.map((row) => this.read(row));
       const last = rows.at(-1);
       if (!last || rows.length < limit) return;
       next = last.n + 1;
     }
+  }
+
+  /** The same, one at a time. */
+  async *chain(name: string, from = 0, withBodies = false): AsyncGenerator<Placed> {
+    for await (const stretch of this.stretches(name, from, { withBodies })) yield* stretch;
   }
 
   /** The entries of the turns and reviews whose id starts with `prefix`, oldest first. */
@@ -174,8 +185,13 @@ export class Vault {
   }
 
   /** An entry's body with its salt, unless it is erased or was never kept. */
-  async bodyOf({ position, entry }: Placed): Promise<{ salt: string; body: string } | undefined> {
-    const stored = entry.body === undefined ? undefined : await this.store.readBody(position);
+  async bodyOf(placed: Placed): Promise<{ salt: string; body: string } | undefined> {
+    if (placed.entry.body === undefined) return undefined;
+    return this.opened(placed, placed.stored ?? (await this.store.readBody(placed.position)));
+  }
+
+  /** The same, of what the store gave. */
+  opened({ position, entry }: Placed, stored: Body | undefined): { salt: string; body: string } | undefined {
     if (!stored || stored.salt === null || stored.body === null) return undefined;
     if (!opens(entry, stored)) throw this.witness.stop(`the body of entry ${position} was edited`);
     return { salt: stored.salt, body: stored.body };
@@ -185,6 +201,11 @@ export class Vault {
     this.witness.close();
     await this.store.close();
   }
+}
+
+/** The body that came with a row, if one did. */
+export function bodyIn({ salt = null, body }: PlacedRow): Body | undefined {
+  return typeof body === 'string' ? { salt, body } : undefined;
 }
 
 /** Whether a stored body is the one that an entry commits to. */

@@ -6,9 +6,9 @@ import type { PublicKey } from '../formats/keys.ts';
 import { Frontier, leafHash, type Range } from '../formats/merkle.ts';
 import { cutShort } from './chains.ts';
 import { homeChain } from './keys.ts';
-import type { PlacedRow } from './store.ts';
+import type { Body, PlacedRow } from './store.ts';
 import { entriesAre, nodeId, STORED_WIDTH } from './tree.ts';
-import { opens, type Vault } from './vault.ts';
+import { bodyIn, opens, type Vault } from './vault.ts';
 
 /** The result of checking a ledger or a receipt. */
 export interface Verification {
@@ -96,7 +96,7 @@ class Pass {
     const size = await store.size();
     let erasures = await this.#erasures();
 
-    for await (const rows of this.#vault.pages(Number.MIN_SAFE_INTEGER)) {
+    for await (const rows of this.#vault.pages(Number.MIN_SAFE_INTEGER, true)) {
       for (const row of rows) {
         const hash = this.#place(row, checkpoints);
         const entry = this.#vault.authenticate(row);
@@ -104,11 +104,12 @@ class Pass {
           this.report(`entry ${row.position} was edited or forged`);
           continue;
         }
-        if (entry.prev !== this.#links.get(row.chain)) await this.#checkLink(row, entry);
+        if (entry.n > 0 && entry.prev !== this.#links.get(row.chain)) await this.#checkLink(row, entry);
         if (this.#links.size >= MAX_LINKS) this.#links.clear();
         this.#links.set(row.chain, hash);
 
-        if (entry.body === undefined || (await this.#hasBody(row, entry))) continue;
+        if (entry.body === undefined) continue;
+        if (this.#hasBody(row, entry, bodyIn(row) ?? (await store.readBody(row.position)))) continue;
         const isErased = (): boolean =>
           erasures.some(([end, erased]) => row.position < end && erases(erased, entry));
         if (!isErased() && this.problems.size < MAX_PROBLEMS) erasures = await this.#erasures(); // One may be running.
@@ -145,8 +146,8 @@ class Pass {
   }
 
   async #checkLink({ chain, position }: PlacedRow, { n, prev }: Entry): Promise<void> {
-    const [before] = n === 0 ? [] : await this.#vault.store.readChain(chain, n - 1, 1);
-    if (n === 0 || (before && !this.#vault.authenticate(before))) return; // That row has its own problem.
+    const [before] = await this.#vault.store.readChain(chain, n - 1, 1);
+    if (before && !this.#vault.authenticate(before)) return; // That row has its own problem.
 
     if (!before || leafHash(before.text).toString('base64') !== prev) {
       this.report(`entry ${position} does not follow the one before it in \`${chain}\``);
@@ -155,8 +156,7 @@ class Pass {
     }
   }
 
-  async #hasBody({ position }: PlacedRow, entry: Entry): Promise<boolean> {
-    const stored = await this.#vault.store.readBody(position);
+  #hasBody({ position }: PlacedRow, entry: Entry, stored: Body | undefined): boolean {
     if (!stored) return false;
     const isSound = entry.record === 'digests' ? stored.body === null : opens(entry, stored);
     if (!isSound) this.report(`the body of entry ${position} was edited`);

@@ -62,7 +62,7 @@ export async function recall(vault: Vault, turn: Turn): Promise<{ hasAnswerFindi
   const calls = new Map<number, JsonObject>();
   let hasAnswerFindings = false;
 
-  for await (const placed of vault.chain(chain, n)) {
+  for await (const placed of vault.chain(chain, n, true)) {
     const { entry } = placed;
     hasAnswerFindings ||= entry.turn === id && entry.type === 'screen' && entry.channel === 'answer';
     if (entry.turn !== id || sources.isFull) continue;

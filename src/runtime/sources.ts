@@ -27,7 +27,7 @@ export class SourceLinks {
   #kept = 0;
 
   add(stored: string, args?: JsonObject): void {
-    if (this.#kept > MAX_KEPT || !/[a-z]\.[a-z]|\/\//i.test(stored)) return;
+    if (this.#kept > MAX_KEPT) return;
     this.#kept += stored.length;
     this.#unread.push([stored, args]);
   }

@@ -127,23 +127,40 @@ class Tracing {
   }
 }
 
-/** A turn, with the turns of its delegates, given the entry that starts it. */
-export async function readTrace(vault: Vault, { entry: start }: Placed, depth = 0): Promise<Trace> {
+/** A turn, with the turns of its delegates, given the entry that starts it. `last` is the number of its seal, if that is known. */
+export async function readTrace(
+  vault: Vault,
+  { entry: start }: Placed,
+  last?: number,
+  depth = 0,
+): Promise<Trace> {
   const tracing = new Tracing(start);
   const delegates: Trace[] = [];
+  const reading = { withBodies: true, first: last && last - start.n + 1 };
   let room = MAX_BODIES;
 
-  for await (const placed of vault.chain(conversationChain(start.conversation), start.n)) {
-    const { entry } = placed;
-    if (entry.turn !== start.turn) continue;
-    const stored = room > 0 ? await vault.bodyOf(placed) : undefined;
-    room -= stored?.body.length ?? 0;
-    if (entry.body !== undefined && !stored) tracing.trace.isBare = true;
-    tracing.take(entry, stored ? JSON.parse(stored.body) : {});
+  reads: for await (const stretch of vault.stretches(
+    conversationChain(start.conversation),
+    start.n,
+    reading,
+  )) {
+    for (const placed of stretch) {
+      const { entry } = placed;
+      if (entry.turn !== start.turn) continue;
+      const stored =
+        room <= 0
+          ? undefined
+          : placed.stored
+            ? vault.opened(placed, placed.stored)
+            : await vault.bodyOf(placed);
+      room -= stored?.body.length ?? 0;
+      if (entry.body !== undefined && !stored) tracing.trace.isBare = true;
+      tracing.take(entry, stored ? JSON.parse(stored.body) : {});
 
-    const delegated = entry.type === 'delegate' && depth < MAX_DEPTH && (await startOf(vault, entry.to));
-    if (delegated) delegates.push(await readTrace(vault, delegated, depth + 1));
-    if (entry.type === 'seal') break;
+      const delegated = entry.type === 'delegate' && depth < MAX_DEPTH && (await startOf(vault, entry.to));
+      if (delegated) delegates.push(await readTrace(vault, delegated, undefined, depth + 1));
+      if (entry.type === 'seal') break reads;
+    }
   }
   const trace = { ...tracing.end(), delegates };
   return {

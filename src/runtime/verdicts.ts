@@ -253,7 +253,7 @@ export class Verdicts {
     const { turn = '' } = entry;
     const start = await startOf(vault, turn);
     if (!start) throw vault.witness.stop(`the entry that starts turn ${turn} is missing`);
-    const trace = await readTrace(vault, start);
+    const trace = await readTrace(vault, start, entry.n);
     const score = (each: Trace): Verdict => verdictOf(each, this.#policy.expectations, this.#scorers);
     const verdict = score(trace);
     await this.telemetry.emit(entry, trace, verdict);

@@ -73,11 +73,10 @@ export function ran({ calls }: Trace): TracedCall[] {
 
 /** For each call that ran, how many times it had been made before with the same arguments and the same result. */
 export function repeatsOf(trace: Trace): number[] {
+  // Results are long, and are compared only where the call is the same.
+  const calls = ran(trace).map(({ tool, args, result }) => ({ key: `${tool}\n${textOf(args)}`, result }));
   const counts = new Map<string, number>();
-  return ran(trace).map(({ tool, args, result }) => {
-    const key = `${tool}\n${textOf(args)}\n${textOf(result)}`;
-    const before = counts.get(key) ?? 0;
-    counts.set(key, before + 1);
-    return before;
-  });
+  const repeats = (key: string): number => (counts.set(key, (counts.get(key) ?? 0) + 1).get(key) ?? 1) - 1;
+  const repeated = new Set(calls.flatMap(({ key }) => (repeats(key) > 0 ? key : [])));
+  return calls.map(({ key, result }) => (repeated.has(key) ? repeats(`${key}\n${textOf(result)}`) : 0));
 }
