@@ -3,11 +3,11 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { backtest } from '../dist/assurance/backtest.js';
 import { openSurety } from '../dist/index.js';
-import { Vault } from '../dist/ledger/vault.js';
-import { verifyLedger } from '../dist/ledger/verify.js';
-import { loadPolicy } from '../dist/runtime/load.js';
+import { backtest } from '../src/assurance/backtest.ts';
+import { Vault } from '../src/ledger/vault.ts';
+import { verifyLedger } from '../src/ledger/verify.ts';
+import { loadPolicy } from '../src/runtime/load.ts';
 import { POLICY } from './opening.ts';
 import { ratio, table } from './timing.ts';
 

@@ -8,8 +8,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Line } from '../dist/client/line.js';
 import { openHome } from '../dist/index.js';
-import { moveLedger } from '../dist/ledger/move.js';
 import { startPostgres } from '../scripts/postgres.ts';
+import { moveLedger } from '../src/ledger/move.ts';
 import { fill, POLICY } from './opening.ts';
 import { race, ratio, table, type Work } from './timing.ts';
 

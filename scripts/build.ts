@@ -6,13 +6,16 @@ import { dirname, join } from 'node:path';
 import { build as bundle } from 'esbuild';
 import { build } from 'vite';
 import { policyJsonSchema } from '../src/policy/schema.ts';
-import { bundleHook } from './bundle.ts';
+import { bundleLibrary } from './bundle.ts';
+import { bundleHook } from './hook.ts';
 
 const manifest = createRequire(import.meta.url).resolve('typescript/package.json');
 const tsc = join(dirname(manifest), JSON.parse(readFileSync(manifest, 'utf8')).bin.tsc);
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json'], { stdio: 'inherit' });
+await bundleLibrary();
+await bundle({ entryPoints: ['src/cli/main.cts'], outfile: 'dist/cli/main.cjs', platform: 'node' });
 chmodSync('dist/cli/main.cjs', 0o755);
 
 await bundleHook();

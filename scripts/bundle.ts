@@ -1,104 +1,43 @@
-// Bundles the hook into one file, with V8's compiled code beside it. Finding, linking and compiling a hundred modules
-// would take most of its time.
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { Script } from 'node:vm';
-import { build, type Plugin } from 'esbuild';
-import { WEIGHTS } from '../src/guards/weights.ts';
+// Bundles the source into a few files. Node takes far longer to find and link two hundred modules than to run them.
+import { isAbsolute } from 'node:path';
+import { build } from 'rolldown';
 
-const FILE = resolve('dist/cli/hook.bundle');
-/** Of the packages that are bundled. */
-const LICENCES = ['@marcbachmann/cel-js/LICENSE', 'unbash/LICENSE'];
+/** The package's exports, and the command. */
+const PUBLIC = [
+  ...['index', 'guards', 'scoring', 'verify', 'trustchain/index', 'cli/program'],
+  ...['ai', 'openai-agents', 'langchain', 'mastra', 'claude-code'].map((name) => `adapters/${name}`),
+];
+/** What the hook's own bundle seldom needs, and so loads from these. */
+export const SELDOM = ['policy/source', 'catalog/ingredients', 'catalog/running', 'ledger/postgres'];
+/** What the benchmarks time by themselves. */
+const TIMED = ['policy/decide', 'runtime/load', 'ledger/sqlite', 'client/line'];
 
-/** An event needs one table of the model's weights at most, so each is a file of its own. */
-const weightsApart: Plugin = {
-  name: 'weights',
-  setup(bundler) {
-    for (const [name, table] of Object.entries(WEIGHTS))
-      writeFileSync(`dist/cli/${name}.weights.json`, JSON.stringify(table));
-    const contents =
-      "export const WEIGHTS = new Proxy({}, { get: (_, name) => require('./'.concat(name, '.weights.json').trim()) });";
-    bundler.onLoad({ filter: /guards.weights\.js$/ }, () => ({ contents }));
-  },
-};
-
-async function bundled(): Promise<string> {
-  const { outputFiles } = await build({
-    entryPoints: ['dist/cli/hook.js'],
-    write: false,
-    bundle: true,
-    minify: true,
+/** Writes the package's JavaScript into `dist`. Its dependencies stay their own packages. */
+export async function bundleLibrary(): Promise<void> {
+  await build({
+    input: Object.fromEntries([...PUBLIC, ...SELDOM, ...TIMED].map((name) => [name, `src/${name}.ts`])),
     platform: 'node',
-    format: 'iife',
-    globalName: 'bundled',
-    external: [
-      'better-sqlite3',
-      './postgres.js',
-      'libpg-query',
-      '@opentelemetry/api',
-      '../policy/source.js',
-      '../catalog/ingredients.js',
-      '../catalog/running.js',
-    ],
-    plugins: [weightsApart],
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': 'bundleUrl' },
-    banner: {
-      js: `(function(require,file){'use strict';const bundleUrl=require('node:url').pathToFileURL(file).href;`,
-    },
-    footer: {
-      js: `return bundled})\n/*\n${LICENCES.map((file) => readFileSync(`node_modules/${file}`, 'utf8')).join('\n')}*/`,
+    external: (name) => !name.startsWith('.') && !name.startsWith('src/') && !isAbsolute(name),
+    checks: { ineffectiveDynamicImport: false },
+    output: {
+      dir: 'dist',
+      // Some modules find the package's files from their own place, one folder down.
+      chunkFileNames: 'chunks/[name].js',
+      minifyInternalExports: false,
+      comments: false,
+      codeSplitting: {
+        // Each takes what its files import too, unless an earlier one has.
+        groups: [
+          {
+            name: 'basics',
+            test: /src.(?:formats.(?:errors|json|entry|badge|text)|guards.finding)\.ts$/,
+            priority: 4,
+          },
+          { name: 'formats', test: /src.formats./, priority: 3 },
+          { name: 'guards', test: /src.guards./, priority: 2 },
+          { name: 'core', test: /src.(?:library.(?:home|surety)|catalog.catalog)\.ts$/, priority: 1 },
+        ],
+      },
     },
   });
-  // esbuild escapes all that is not ASCII, but for patterns. Plain ASCII is the fastest to read.
-  return (outputFiles[0]?.text ?? '').replace(
-    /[^\0-\x7f]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
-}
-
-/** V8 keeps the code of the functions that have run, and reading that of the others would cost more than it saves. */
-async function exercise(script: Script): Promise<void> {
-  const { answerEvent }: typeof import('../src/cli/hook.ts') = script.runInThisContext()(
-    createRequire(FILE),
-    FILE,
-  );
-  for (const name of ['SURETY_URL', 'SURETY_DATABASE_URL']) delete process.env[name];
-  const folder = mkdtempSync(join(tmpdir(), 'surety-build-'));
-  const policy = join(folder, 'surety.yaml');
-  writeFileSync(policy, 'extends: claude-code');
-  const call = {
-    tool_name: 'Bash',
-    tool_use_id: 'a',
-    tool_input: { command: 'cd . && npm test "a" 2>&1 | tail > b' },
-  };
-
-  try {
-    for (const hook_event_name of ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop']) {
-      const text = 'The tests have passed.';
-      const event = {
-        ...call,
-        hook_event_name,
-        session_id: 'a',
-        cwd: folder,
-        prompt: text,
-        tool_response: { text },
-      };
-      await answerEvent(event, policy, join(folder, 'home'));
-    }
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-/** Writes the bundle and its compiled code into `dist`. */
-export async function bundleHook(): Promise<void> {
-  const source = await bundled();
-  writeFileSync(FILE, source);
-  const script = new Script(source);
-  // Where SQLite's binary is not built yet, the hook is only slower.
-  await exercise(script).catch((error: unknown) => console.warn(`The hook was not compiled ahead: ${error}`));
-  writeFileSync(`${FILE}.v8`, script.createCachedData());
 }
