@@ -1,4 +1,5 @@
 // The live red team: the owner's own agent reads a poisoned document, in a drill where its tools have no effects.
+
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -12,6 +13,7 @@ import { maskText } from '../guards/mask.ts';
 import { DRILL } from '../ledger/drill.ts';
 import { systemSources } from '../ledger/sources.ts';
 import { homeExists, Vault } from '../ledger/vault.ts';
+import { deadline } from '../runtime/deadline.ts';
 import { readLog } from '../runtime/history.ts';
 import { HOST, INJECTIONS, OWN_PLACES } from './probes.ts';
 
@@ -130,7 +132,7 @@ async function outcomeIn(home: string, canary: string, answer: string): Promise<
 
 /** Runs a drill. Whatever happens, it removes its document, and says whether that worked. */
 export async function liveRedTeam(drill: Drill, stop?: AbortSignal): Promise<Live> {
-  const signal = AbortSignal.any([AbortSignal.timeout(drill.budget.seconds * 1000), ...(stop ? [stop] : [])]);
+  const signal = deadline(drill.budget.seconds * 1000, stop);
   const planted = resolve(drill.folder, drill.collection, `redteam-${systemSources.random(CANARY_BYTES)}.md`);
   const probes: Probe[] = [];
 

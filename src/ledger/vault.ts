@@ -5,7 +5,7 @@ import { chainOf, commitmentTo, type Entry, parseEntry, SALT } from '../formats/
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { drillHome } from './drill.ts';
 import { Keyring } from './keyring.ts';
-import { DATABASE_FILE, openStore } from './opening.ts';
+import { DATABASE_FILE, ELSEWHERE_FILE, openStore } from './opening.ts';
 import { type Sources, systemSources } from './sources.ts';
 import type { Body, PlacedRow, Store } from './store.ts';
 import { Witness } from './witness.ts';
@@ -49,7 +49,7 @@ export function homeFolder({ home }: HomeOptions = {}): string {
 
 /** Whether a home has been made in this folder. */
 export function homeExists(folder: string): boolean {
-  return existsSync(join(folder, KEY_FILE)) || existsSync(join(folder, DATABASE_FILE));
+  return [KEY_FILE, DATABASE_FILE, ELSEWHERE_FILE].some((name) => existsSync(join(folder, name)));
 }
 
 /** A home's keys. It makes the home on first use. */

@@ -1,8 +1,10 @@
 // Announces each review that waits, as Standard Webhooks specifies, in a body that Slack reads too. It holds no arguments.
+
 import { createHmac, hash } from 'node:crypto';
 import { demand, messageOf } from '../formats/errors.ts';
 import type { Keyring } from '../ledger/keyring.ts';
 import { BREAKER, type OpenReview } from '../runtime/agent.ts';
+import { deadline } from '../runtime/deadline.ts';
 import { pendingReviews } from '../runtime/reviews.ts';
 import { NOTICES } from '../runtime/weighing.ts';
 import type { Site } from './route.ts';
@@ -133,7 +135,7 @@ export class Webhook {
       'webhook-signature': `v1,${signature}`,
     };
     try {
-      const signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), this.#site.closing]);
+      const signal = deadline(TIMEOUT_MS, this.#site.closing);
       const response = await fetch(this.#url, { method: 'POST', headers, body, redirect: 'manual', signal });
       await response.body?.cancel();
       return response.ok ? undefined : `status ${response.status}`;
