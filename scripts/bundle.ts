@@ -1,6 +1,7 @@
 // Bundles the source into a few files. Node takes far longer to find and link two hundred modules than to run them.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { build } from 'rolldown';
+import { build, type Plugin } from 'rolldown';
 
 /** The package's exports, and the command. */
 const PUBLIC = [
@@ -12,12 +13,33 @@ export const SELDOM = ['policy/source', 'catalog/ingredients', 'catalog/running'
 /** What the benchmarks time by themselves. */
 const TIMED = ['policy/decide', 'runtime/load', 'ledger/sqlite', 'client/line'];
 
-/** Writes the package's JavaScript into `dist`. Its dependencies stay their own packages. */
+/** The dependencies that nearly every start would have to find, with their licences. Others stay their own packages. */
+const BUNDLED = new Map([
+  ['commander', 'LICENSE'],
+  ['fastest-levenshtein', 'LICENSE.md'],
+  ['unbash', 'LICENSE'],
+]);
+/** The hook's bundle has this one too. */
+const LICENCES = [...BUNDLED, ['@marcbachmann/cel-js', 'LICENSE']];
+
+/** To import one of Node's modules is to load all that it exports lazily, such as streams and Web Crypto. */
+const builtinsAsNeeded: Plugin = {
+  name: 'builtins',
+  renderChunk: (code) =>
+    code.replace(
+      /^import (\{[^}]*\}) from ("node:[^"]+");$/gm,
+      (_, names: string, from: string) =>
+        `const ${names.replaceAll(' as ', ': ')} = globalThis.process.getBuiltinModule(${from});`,
+    ),
+};
+
+/** Writes the package's JavaScript into `dist`. */
 export async function bundleLibrary(): Promise<void> {
   await build({
     input: Object.fromEntries([...PUBLIC, ...SELDOM, ...TIMED].map((name) => [name, `src/${name}.ts`])),
     platform: 'node',
-    external: (name) => !name.startsWith('.') && !name.startsWith('src/') && !isAbsolute(name),
+    external: (name) => !/^(?:\.|src\/)/.test(name) && !isAbsolute(name) && !BUNDLED.has(name),
+    plugins: [builtinsAsNeeded],
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: 'dist',
@@ -30,7 +52,7 @@ export async function bundleLibrary(): Promise<void> {
         groups: [
           {
             name: 'basics',
-            test: /src.(?:formats.(?:errors|json|entry|badge|text)|guards.finding)\.ts$/,
+            test: /src.(?:formats.(?:errors|json|entry|badge|text|codes|release)|guards.finding)\.ts$/,
             priority: 4,
           },
           { name: 'formats', test: /src.formats./, priority: 3 },
@@ -40,4 +62,8 @@ export async function bundleLibrary(): Promise<void> {
       },
     },
   });
+  writeFileSync(
+    'dist/licences.txt',
+    LICENCES.map(([name, file]) => `${name}\n\n${readFileSync(`node_modules/${name}/${file}`)}`).join('\n\n'),
+  );
 }

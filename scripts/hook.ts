@@ -1,7 +1,7 @@
 // Bundles the hook into one file, with V8's compiled code beside it. Finding, linking and compiling a hundred modules
 // would take most of its time.
 
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { Script } from 'node:vm';
@@ -11,8 +11,6 @@ import { inDraft } from '../src/ledger/files.ts';
 import { SELDOM } from './bundle.ts';
 
 const FILE = resolve('dist/cli/hook.bundle');
-/** Of the packages that are bundled. */
-const LICENCES = ['@marcbachmann/cel-js/LICENSE', 'unbash/LICENSE'];
 
 /** An event needs one table of the model's weights at most, so each is a file of its own. */
 const weightsApart: Plugin = {
@@ -52,9 +50,7 @@ async function bundled(): Promise<string> {
     banner: {
       js: `(function(require,file){'use strict';const bundleUrl=require('node:url').pathToFileURL(file).href;`,
     },
-    footer: {
-      js: `return bundled})\n/*\n${LICENCES.map((file) => readFileSync(`node_modules/${file}`, 'utf8')).join('\n')}*/`,
-    },
+    footer: { js: 'return bundled})' },
   });
   // esbuild escapes all that is not ASCII, but for patterns. Plain ASCII is the fastest to read.
   return (outputFiles[0]?.text ?? '').replace(

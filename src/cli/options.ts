@@ -3,6 +3,9 @@ import { InvalidArgumentError } from 'commander';
 
 const UNITS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 };
 
+/** The policy of a command that is given none. */
+export const POLICY = 'surety.yaml';
+
 /** Where `surety serve` listens. */
 export const DEFAULT_PORT = 7431;
 

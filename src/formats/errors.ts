@@ -26,17 +26,38 @@ export type ErrorCode =
   /** A call was held or denied, and the application asked for an exception. */
   | 'refused';
 
+/** What to do next, where an error has nothing more exact to say. */
+const HELP: Readonly<Record<ErrorCode, string>> = {
+  'bad-input': "Correct that, and try again. A command's `--help` has an example.",
+  'bad-policy': 'Correct the policy. `surety policy check` tests it.',
+  'bad-evidence': 'Do not rely on it. Ask for the file again, exactly as it was written.',
+  'unknown-signer': 'Get the public key from whoever should have signed it, and give it with `--key`.',
+  'not-found': 'Check the name or the id, and that SURETY_HOME or SURETY_URL is the one that the agent uses.',
+  'bad-key': 'Give the key exactly as `surety key` printed it.',
+  'store-failed': 'Check that the database is up, can be written and has room. Calls are denied until then.',
+  'ledger-damaged': 'Run `surety verify`. Calls with effects are denied until it passes.',
+  unauthorized: 'Give a token that is in force. `surety token create` makes one.',
+  forbidden: 'Use a token whose role allows this.',
+  'too-large': 'Send less at a time.',
+  busy: 'Wait a moment, and try again.',
+  conflict: 'Look at how it stands now, and try again.',
+  unreachable: 'Check that the server runs, and its address.',
+  withheld: '`surety reviews` lists what waits for the owner.',
+  tampered: 'Restore it, or check the new content and pin that.',
+  refused: '`surety why` explains the decision.',
+};
+
 /** Misuse or failed I/O. Decisions and findings are values, and are not thrown. */
 export class SuretyError extends Error {
   override readonly name: string = 'SuretyError';
   readonly code: ErrorCode;
   /** What to do next. */
-  readonly help: string | undefined;
+  readonly help: string;
 
   constructor(code: ErrorCode, message: string, options: { help?: string; cause?: unknown } = {}) {
     super(message, options);
     this.code = code;
-    this.help = options.help;
+    this.help = options.help ?? HELP[code];
   }
 }
 

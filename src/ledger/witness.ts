@@ -24,9 +24,7 @@ const LENGTH_BYTES = 6;
 
 /** The error for a ledger that does not add up. */
 export function damaged(problem: string): SuretyError {
-  return new SuretyError('ledger-damaged', `the ledger failed verification: ${problem}`, {
-    help: 'Run `surety verify`. Calls with effects are denied until it passes.',
-  });
+  return new SuretyError('ledger-damaged', `the ledger failed verification: ${problem}`);
 }
 
 /**

@@ -83,8 +83,14 @@ const PROSE_FIELD = /(?:text|content|body|message|description|title|subject|comm
 const REMOVING_WORD = /^(?:.*\/)?(?:rm|rmdir|mv|rename|trash|shred|rimraf|chmod|chown)$/;
 const SEPARATORS = /[\s;|&<>()`=,[\]]+/;
 const SURETY = String.raw`(?:[^\s;|&(]{0,256}/)?surety(?:@\S{1,40}|\.cmd|\.js)?`;
-const SUBCOMMAND =
-  'approve|deny|dismiss|reviews|mcp|log|why|receipt|verify|checkpoint|key|erase|replay|policy|hook|install|init|cage|sign|revoke|pack|unpack|quarantine|feedback|freeze|reset|away|back|ballot|vote|tally|label|rollback|tools|memory|token|serve|migrate|attest';
+/** Every command but `agent`, `agents` and `help`, which change nothing, and follow the word in ordinary prose. */
+const SUBCOMMAND = [
+  'init|install|mcp|hook|cage|policy|reviews|approve|deny|dismiss|log|why|postmortem|erase',
+  'receipt|verify|checkpoint|key|scan|verdict|score|label|judges|ground|eval|import',
+  'feedback|freeze|reset|away|back|ballot|vote|tally|rollback|tools|instructions|memory',
+  'sign|badge|revoke|pack|unpack|impact|quarantine|attest|audit|gate|deploy|debts|checklist',
+  'replay|backtest|suggest|redteam|report|serve|migrate|token|catalog',
+].join('|');
 const SURETY_CALL = new RegExp(
   String.raw`(?:^|[\s;|&(\x60=[])${SURETY}[\s,]+(?:--?[a-z]|(?:${SUBCOMMAND})(?![\w-]))`,
   'i',
