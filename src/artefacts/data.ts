@@ -20,13 +20,18 @@ export interface Reference {
 
 /** The largest file of YAML or JSON, in characters. */
 const MAX_DATA_LENGTH = 2 ** 20;
+/** Finding a flaw's line takes a pass over the keys around it. */
+const MAX_SHAPE_FLAWS = 100;
 /** A number, hex, a UUID or a ULID: what a database gives out, and too narrow to say anything. */
 const ID = /^(?:[a-z]{1,8}[_-])?(?:\d{1,20}|[0-9a-f][0-9a-f-]{7,63}|[0-7][0-9A-HJKMNP-TV-Z]{25})$/i;
 
 /** Parses YAML or JSON. {@link flawsOf} reads what it throws. */
 export function parseData(text: string): YamlSource {
   if (text.length > MAX_DATA_LENGTH)
-    throw new SuretyError('bad-policy', `:1: this is over ${MAX_DATA_LENGTH} characters`);
+    throw new SuretyError(
+      'bad-policy',
+      `:1: this is over ${MAX_DATA_LENGTH} characters. Split it, or make it smaller.`,
+    );
   return yamlSource(text, '');
 }
 
@@ -41,7 +46,7 @@ export function flawsOf(error: unknown): Flaw[] {
 /** A value of the right shape, or else what is wrong with it. */
 export function shaped<T>(source: YamlSource, schema: z.ZodType<T>): { value?: T; flaws: Flaw[] } {
   const { data, error } = schema.safeParse(source.value ?? {}, { reportInput: true });
-  const flaws = (error?.issues ?? []).map((issue) => {
+  const flaws = (error?.issues ?? []).slice(0, MAX_SHAPE_FLAWS).map((issue) => {
     const { path, input, message } = issue;
     const where = path.length > 0 ? `\`${path.join('.')}\`` : 'it';
     const line = source.line(

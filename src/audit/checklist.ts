@@ -25,7 +25,7 @@ const STAGES =
 
 const checklist = z
   .strictObject({
-    name: z.string().regex(/^[^\p{C}]{1,100}$/u, 'must be one short line'),
+    name: z.string().regex(/^[^\p{C}]{1,100}$/u, 'must be one short line, with no invisible characters'),
     stages: z.array(id).max(MAX_ITEMS).default(STAGES),
     checks: z.array(check).max(MAX_ITEMS),
   })

@@ -15,6 +15,7 @@ import type { Listing } from '../artefacts/validate.ts';
 import { digestOfFile, UNREAD } from '../formats/badge.ts';
 import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { MAX_DEPTH } from '../formats/json.ts';
+import { whyUnread } from '../ledger/files.ts';
 
 /** A file of an artefact, with where it lies. */
 export interface File extends Listing {
@@ -56,6 +57,16 @@ export function bytesAt(path: string): Buffer {
   if (!stats.isFile()) throw new Error('it is not an ordinary file');
   if (stats.size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES} bytes`);
   return readFileSync(path);
+}
+
+/** The same for a file that the user named. Its errors say which. */
+export function bytesNamed(path: string, name = path): Buffer {
+  try {
+    return bytesAt(path);
+  } catch (cause) {
+    const { problem, help } = whyUnread(cause);
+    throw new SuretyError('bad-input', `\`${name}\` ${problem}`, { help, cause });
+  }
 }
 
 /** A file's bytes, which are good until the next call. */

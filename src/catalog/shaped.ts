@@ -2,34 +2,32 @@
 import type { z } from 'zod';
 import { flawsOf, parseData, shaped } from '../artefacts/data.ts';
 import type { Flaw } from '../artefacts/flaw.ts';
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
-import { bytesAt } from './files.ts';
+import type { YamlSource } from '../policy/source.ts';
+import { bytesNamed } from './files.ts';
 
-/** A text's value. It throws with the line of the first thing that is wrong. */
-export function parseShaped<T>(text: string, name: string, schema: z.ZodType<T>): T {
-  let read: { value?: T; flaws: Flaw[] };
+function firstOf([flaw]: readonly Flaw[], name: string): SuretyError {
+  return new SuretyError('bad-input', `${name}:${flaw?.line ?? 1}: ${flaw?.message ?? 'it cannot be read'}`);
+}
+
+/** Parses a text. It throws with the line of the first thing that is wrong. */
+export function parseNamed(text: string, name: string): YamlSource {
   try {
-    read = shaped(parseData(text), schema);
+    return parseData(text);
   } catch (error) {
-    read = { flaws: flawsOf(error) };
+    throw firstOf(flawsOf(error), name);
   }
-  if (read.value !== undefined) return read.value;
-  throw new SuretyError(
-    'bad-input',
-    `${name}:${read.flaws[0]?.line ?? 1}: ${read.flaws[0]?.message ?? 'it cannot be read'}`,
-  );
+}
+
+/** A text's value, which must have a schema's shape. */
+export function parseShaped<T>(text: string, name: string, schema: z.ZodType<T>): T {
+  const { value, flaws } = shaped(parseNamed(text, name), schema);
+  if (value === undefined) throw firstOf(flaws, name);
+  return value;
 }
 
 /** The same for a file. */
 export function readShaped<T>(file: string, schema: z.ZodType<T>, name = file): T {
-  let bytes: Buffer;
-  try {
-    bytes = bytesAt(file);
-  } catch (cause) {
-    throw new SuretyError('bad-input', `\`${name}\` cannot be read: ${messageOf(cause).replace(/,.*/, '')}`, {
-      cause,
-    });
-  }
-  return parseShaped(decodeText(bytes), name, schema);
+  return parseShaped(decodeText(bytesNamed(file, name)), name, schema);
 }

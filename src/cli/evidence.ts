@@ -1,4 +1,5 @@
 // `surety receipt`, `verify` and `checkpoint`.
+import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { serverOf } from '../client/where.ts';
 import { openCheckpoint } from '../formats/checkpoint.ts';
@@ -7,7 +8,6 @@ import { isStatement, pageBeside, verifyEvidence } from '../formats/evidence.ts'
 import { type PublicKey, parsePublicKeys } from '../formats/keys.ts';
 import { MAX_RECEIPT_LENGTH, type ReceiptCheck, verifyReceipt } from '../formats/receipt.ts';
 import { isReport } from '../formats/report.ts';
-import { readIfPresent } from '../ledger/files.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import type { Verification } from '../ledger/verify.ts';
 import type { Owner } from '../library/owner.ts';
@@ -50,8 +50,9 @@ export async function verify(
   }
   const text = await readText(file, MAX_RECEIPT_LENGTH);
   if (isReport(text) || isStatement(text)) {
+    const page = pageBeside(file);
     const evidence = verifyEvidence(text, keys ?? (await withOwner((home) => keysBelieved(home, text))), {
-      page: readIfPresent(pageBeside(file)),
+      page: existsSync(page) ? await readText(page, MAX_RECEIPT_LENGTH) : undefined,
     });
     const { ok, problems, says, signer } = evidence;
     if (!ok) return conclude(options, { ok, problems: [...problems], entries: 0 });

@@ -2,9 +2,11 @@
 import { createReadStream } from 'node:fs';
 import type { Line } from '../client/line.ts';
 import { serverOf } from '../client/where.ts';
-import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { isText } from '../formats/badge.ts';
+import { messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, type Json } from '../formats/json.ts';
 import { Lines } from '../formats/lines.ts';
+import { whyUnread } from '../ledger/files.ts';
 import { Ledger } from '../ledger/ledger.ts';
 import { homeExists, homeFolder } from '../ledger/vault.ts';
 import { Home } from '../library/home.ts';
@@ -13,20 +15,31 @@ import type { Policy } from '../policy/policy.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import { warn } from './output.ts';
 
-/** The limit for keys, checkpoints, policies and tool lists, in bytes. */
-export const SMALL_FILE = 16 * 2 ** 20;
+const MIB = 2 ** 20;
+/** The limit for a file that has none of its own, in bytes. */
+export const SMALL_FILE = 16 * MIB;
 /** The longest line of JSON Lines, in bytes. */
-const MAX_LINE_BYTES = 64 * 2 ** 20;
+const MAX_LINE_BYTES = 64 * MIB;
 
-const MAX_DOCUMENT_BYTES = 256 * 2 ** 20;
+const MAX_DOCUMENT_BYTES = 256 * MIB;
+
+const ONE_TO_A_LINE = "Each line must be one whole record. `jq -c '.[]'` makes such lines of a list.";
 
 async function* chunksOf(file: string): AsyncGenerator<Buffer> {
   try {
     yield* file === '-' ? process.stdin : createReadStream(file);
   } catch (cause) {
-    const problem = hasCode(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`;
-    throw new SuretyError('bad-input', `\`${file}\` ${problem}`, { cause });
+    const { problem, help } = whyUnread(cause);
+    throw new SuretyError('bad-input', `\`${file}\` ${problem}`, { help, cause });
   }
+}
+
+function tooLarge(
+  what: string,
+  limit: number,
+  help = 'Check that it is the right file, or make it smaller.',
+): SuretyError {
+  return new SuretyError('bad-input', `${what} is over ${limit / MIB} MiB`, { help });
 }
 
 async function readBytes(file: string, limit: number): Promise<Buffer> {
@@ -34,15 +47,15 @@ async function readBytes(file: string, limit: number): Promise<Buffer> {
   let length = 0;
   for await (const chunk of chunksOf(file)) {
     length += chunk.length;
-    if (length > limit) throw new SuretyError('bad-input', `\`${file}\` is over ${limit} bytes`);
+    if (length > limit) throw tooLarge(`\`${file}\``, limit);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
 }
 
-/** NUL is in no text that Surety reads, and in every other byte of UTF-16, which PowerShell's `>` writes. */
+/** Decoding alone would garble UTF-16, which PowerShell's `>` writes, and the accents of a Windows code page. */
 function textOf(bytes: Buffer, where: string): string {
-  if (bytes.includes(0))
+  if (!isText(bytes))
     throw new SuretyError('bad-input', `${where} is not UTF-8 text`, { help: 'Save it as UTF-8.' });
   return decodeText(bytes);
 }
@@ -64,11 +77,11 @@ export async function readPolicy(file: string): Promise<Policy> {
 }
 
 /** Parses JSON, naming the place when it fails. */
-export function parseJson(text: string, where: string): Json {
+export function parseJson(text: string, where: string, help = 'Mend it, or export it again.'): Json {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new SuretyError('bad-input', `${where}: this is not JSON: ${messageOf(error)}`);
+    throw new SuretyError('bad-input', `${where}: this is not JSON: ${messageOf(error)}`, { help });
   }
 }
 
@@ -82,21 +95,26 @@ export async function* readJsonLines(
     for await (const chunk of chunksOf(file)) {
       yield* lines.push(chunk);
       onBytes?.(chunk.length);
+      if (lines.isOver) break; // Its end may never come.
     }
     yield* lines.end();
   }
 
   let number = 0;
+  let isEmpty = true;
   for await (const line of all()) {
     number += 1;
     const where = `${file}:${number}`;
-    if (!Buffer.isBuffer(line))
-      throw new SuretyError('bad-input', `${where}: the line is over ${MAX_LINE_BYTES} bytes`);
+    if (!Buffer.isBuffer(line)) throw tooLarge(`${where}: the line`, MAX_LINE_BYTES, ONE_TO_A_LINE);
     // A carriage return can only be white space in JSON, so one between values is the end of a line.
     for (const text of textOf(line, `${where}: this`).split(/\r(?=\{)/)) {
-      if (text.trim() !== '') yield { value: parseJson(text, where), where };
+      if (text.trim() === '') continue;
+      isEmpty = false;
+      yield { value: parseJson(text, where, ONE_TO_A_LINE), where };
     }
   }
+  // A failed export leaves such a file, and a check of it would pass in silence.
+  if (isEmpty && file !== '-') warn(`surety: \`${file}\` is empty`);
 }
 
 /** The records in a file of JSON Lines, or in one JSON document, which may be a list of them. */

@@ -1,10 +1,39 @@
 // Editing another program's JSON settings. All that is not edited stays as it was written, comments too.
-import { chmodSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { applyEdits, type JSONPath, modify, type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
-import { demand } from '../formats/errors.ts';
-import { isObject, type Json, type JsonObject } from '../formats/json.ts';
-import { readIfPresent } from '../ledger/files.ts';
+import { applyEdits, type JSONPath, modify, parse, printParseErrorCode, visit } from 'jsonc-parser';
+import { bytesNamed } from '../catalog/files.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
+import { isObject, type Json, type JsonObject, MAX_DEPTH } from '../formats/json.ts';
+
+const AS_WRITTEN = { allowTrailingComma: true };
+
+/** Stops at the first fault. The parser would go on to the end, and it recurses. */
+function checkJson(text: string, file: string): void {
+  let depth = 0;
+  function refuse(problem: string, offset: number): never {
+    const line = text.slice(0, offset).split(/\r\n?|\n/).length;
+    throw new SuretyError('bad-input', `${file}:${line}: ${problem}, so it was not changed`, {
+      help: 'Mend that line, and run this again.',
+    });
+  }
+  function enter(offset: number): void {
+    if (++depth > MAX_DEPTH) refuse(`this is nested over ${MAX_DEPTH} deep`, offset);
+  }
+  const leave = (): number => --depth;
+
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onError: (error, offset) => refuse(`this is not JSON (${printParseErrorCode(error)})`, offset),
+    },
+    AS_WRITTEN,
+  );
+}
 
 /** A settings file. */
 export class Settings {
@@ -15,22 +44,16 @@ export class Settings {
 
   constructor(file: string) {
     this.#file = file;
-    this.#original = readIfPresent(file);
+    this.#original = existsSync(file) ? bytesNamed(file).toString() : undefined;
     const [, mark = '', text = ''] = /^(\ufeff?)(.*)$/s.exec(this.#original ?? '') ?? [];
-    demand(!/[\0\ufffd]/.test(text), `\`${file}\` is not UTF-8 text`);
+    demand(!/[\0\ufffd]/.test(text), `\`${file}\` is not UTF-8 text. Save it as UTF-8.`);
     this.#mark = mark;
     this.#text = text.trim() === '' ? '{}\n' : text;
+    checkJson(this.#text, file);
   }
 
   get value(): JsonObject {
-    const errors: ParseError[] = [];
-    const value: unknown = parse(this.#text, errors, { allowTrailingComma: true });
-    const [{ error, offset } = { error: undefined, offset: 0 }] = errors;
-    const line = this.#text.slice(0, offset).split(/\r\n?|\n/).length;
-    demand(
-      error === undefined,
-      `${this.#file}:${line}: this is not JSON (${error && printParseErrorCode(error)}), so it was not changed`,
-    );
+    const value: unknown = parse(this.#text, [], AS_WRITTEN);
     demand(isObject(value), `\`${this.#file}\` does not hold an object, so it was not changed`);
     return value as JsonObject;
   }

@@ -4,10 +4,12 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import spawn from 'cross-spawn';
-import { parse } from 'yaml';
 import * as z from 'zod';
+import { scalarsIn } from '../artefacts/data.ts';
+import { parseNamed, parseShaped } from '../catalog/shaped.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
+import { byPosition, replaced } from '../guards/finding.ts';
 import { homeExists } from '../ledger/vault.ts';
 import { openHome } from '../library/home.ts';
 import { matches } from '../policy/patterns.ts';
@@ -22,8 +24,10 @@ export interface Trial {
 }
 
 const MAX_ANSWER_BYTES = 16 * 2 ** 20;
-const scalar = z.union([z.string(), z.number()]).transform(String);
-const texts = z.union([scalar.transform((text) => [text]), z.array(scalar)]).default([]);
+const scalar = z.union([z.string(), z.number()], 'must be text').transform(String);
+const texts = z
+  .union([scalar.transform((text) => [text]), z.array(scalar)], 'must be text, or a list of texts')
+  .default([]);
 
 const suiteSchema = z.strictObject({
   command: z.array(scalar).min(1),
@@ -45,19 +49,23 @@ const suiteSchema = z.strictObject({
 
 type Suite = z.output<typeof suiteSchema>;
 
+/** In YAML, `007` and `40.50` would be numbers, and so other texts than were typed. */
+function withTextsQuoted(text: string, file: string): string {
+  const source = parseNamed(text, file);
+  const spans = [...scalarsIn(source.value)].flatMap(([path, value]) =>
+    path.length > 1 && ['number', 'boolean'].includes(typeof value) ? (source.span(path) ?? []) : [],
+  );
+  return replaced(text, spans.sort(byPosition), ({ start, end }) => JSON.stringify(text.slice(start, end)));
+}
+
 async function readSuite(file: string): Promise<Suite> {
-  const text = await readText(file);
-  try {
-    const suite = suiteSchema.parse(parse(text));
-    demand(new Set(suite.cases.map(({ id }) => id)).size === suite.cases.length, 'two cases have one `id`');
-    return suite;
-  } catch (error) {
-    const [issue] = error instanceof z.ZodError ? error.issues : [];
-    throw new SuretyError(
-      'bad-input',
-      `${file}: ${issue ? `${issue.path.join('.') || 'the suite'}: ${issue.message}` : messageOf(error).split('\n')[0]}`,
-    );
-  }
+  const text = (await readText(file)).replace(/\r\n?/g, '\n');
+  const suite = parseShaped(withTextsQuoted(text, file), file, suiteSchema);
+  demand(
+    new Set(suite.cases.map(({ id }) => id)).size === suite.cases.length,
+    `${file}: two cases have one \`id\``,
+  );
+  return suite;
 }
 
 async function run(

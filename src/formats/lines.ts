@@ -20,6 +20,11 @@ export class Lines {
     this.#limit = limit;
   }
 
+  /** Whether the line under way is already over the limit. */
+  get isOver(): boolean {
+    return this.#length > this.#limit;
+  }
+
   /** The lines that this chunk ends, without their newlines. */
   push(chunk: Buffer): (Buffer | LongLine)[] {
     const lines: (Buffer | LongLine)[] = [];

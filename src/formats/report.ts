@@ -67,7 +67,7 @@ export function tidyReport(text: string): string {
 
 /** Whether a text sets out to be a report. */
 export function isReport(text: string): boolean {
-  return /^\ufeff?---\r?\naudit_report:/.test(text);
+  return /^\s*---\s+audit_report:/.test(text);
 }
 
 /** A report's header, once its signature has been checked against the key that it names. Anybody can name a key. */
@@ -75,7 +75,8 @@ export function readReport(given: string): ReportHeader {
   if (given.length > MAX_REPORT_LENGTH) throw bad(`is over ${MAX_REPORT_LENGTH} characters`);
   const text = tidyReport(given);
   const end = text.indexOf('\n---\n');
-  if (!text.startsWith(OPENING) || end < 0) throw bad('does not start with the header of version 1');
+  if (!text.startsWith(OPENING) || end < 0)
+    throw bad('does not start with the header of version 1, exactly as it was signed, spaces and all');
 
   const lines = text.slice(OPENING.length, end).split('\n');
   const values = new Map(lines.map((line) => line.split(/: (.*)/, 2) as [string, string | undefined]));

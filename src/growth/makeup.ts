@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type Artefact, readArtefact } from '../catalog/artefact.ts';
-import { bytesAt } from '../catalog/files.ts';
+import { bytesNamed } from '../catalog/files.ts';
 import { withStatement } from '../catalog/locate.ts';
 import { isText } from '../formats/badge.ts';
 import { demand } from '../formats/errors.ts';
@@ -75,8 +75,8 @@ export function pathOf({ agent, folder }: Pick<Makeup, 'agent' | 'folder'>, targ
 /** A file's exact text, or null if there is no such file. */
 export function textAt(path: string): string | null {
   if (!existsSync(path)) return null;
-  const bytes = bytesAt(path);
-  demand(isText(bytes), `\`${basename(path)}\` is not UTF-8 text`);
+  const bytes = bytesNamed(path, basename(path));
+  demand(isText(bytes), `\`${basename(path)}\` is not UTF-8 text. Save it as UTF-8.`);
   return bytes.toString();
 }
 

@@ -15,7 +15,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { hasCode } from '../formats/errors.ts';
+import { hasCode, messageOf } from '../formats/errors.ts';
 
 /** A file's text, or undefined if there is no such file. */
 export function readIfPresent(file: string): string | undefined {
@@ -25,6 +25,17 @@ export function readIfPresent(file: string): string | undefined {
     if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
+}
+
+/** Why a file that the user named could not be read, to follow its name, and what to do about it. */
+export function whyUnread(error: unknown): { problem: string; help: string } {
+  if (hasCode(error, 'ENOENT'))
+    return { problem: 'does not exist', help: 'Check its path, with quotes around one that has spaces.' };
+  if (hasCode(error, 'EISDIR')) return { problem: 'is a folder', help: 'Name a file in it.' };
+  return {
+    problem: `cannot be read: ${messageOf(error)}`,
+    help: 'Check the file, and that you may read it.',
+  };
 }
 
 const CHUNK_BYTES = 65_536;

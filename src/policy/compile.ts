@@ -19,7 +19,8 @@ import type { PolicyFile } from './schema.ts';
 import type { Source } from './source.ts';
 import { parseVoucher } from './vouched.ts';
 
-const MAX_PROBLEMS = 20;
+/** The most problems that are reported at once. */
+export const MAX_PROBLEMS = 20;
 const PHONE = /^[+(\d][\d ().-]{6,}$/;
 const NOWHERE: Origin = { source: { path: '', text: '' }, shelves: [] };
 const VERDICTS = ['allow', 'ask', 'deny'] as const;

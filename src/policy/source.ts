@@ -1,10 +1,21 @@
 // A policy's text, and problems that point into it.
-import { isMap, isNode, isScalar, Lexer, LineCounter, Parser, parseDocument } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  Lexer,
+  LineCounter,
+  Parser,
+  parseDocument,
+  visit,
+} from 'yaml';
 import type * as z from 'zod';
 import { messageOf } from '../formats/errors.ts';
 import { isObject, MAX_DEPTH } from '../formats/json.ts';
 import type { Span } from '../guards/finding.ts';
-import { badPolicy } from './compile.ts';
+import { badPolicy, MAX_PROBLEMS } from './compile.ts';
 import { PRESETS } from './presets.ts';
 import { type PolicyFile, policyJsonSchema, policySchema } from './schema.ts';
 import { suggest } from './suggest.ts';
@@ -30,9 +41,50 @@ function checkDepth(text: string, name: string): void {
     Array.from(parser.next(token));
     if (parser.stack.length <= MAX_DEPTH) continue;
     throw badPolicy([
-      `${name}:${text.slice(0, parser.offset).split('\n').length}: this is nested too deeply`,
+      `${name}:${text.slice(0, parser.offset).split('\n').length}: this is nested too deeply: the limit is ${MAX_DEPTH} levels`,
     ]);
   }
+}
+
+/** The library looks for each alias among all the anchors and aliases that come before it. */
+const MAX_ALIASES = 10_000;
+/** How often aliases may repeat one value, counting those inside others. */
+const MAX_REPEATS = 100;
+
+/** The first key that is repeated, or alias that is one too many. The library's own check of keys takes quadratic time. */
+function excessIn(document: Document): { offset: number; problem: string } | undefined {
+  let found: { offset: number; problem: string } | undefined;
+  let aliases = 0;
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key)) continue;
+        if (seen.has(key.value))
+          found ??= {
+            offset: key.range?.[0] ?? 0,
+            problem: `Map keys must be unique, and \`${key.source}\` is there twice`,
+          };
+        seen.add(key.value);
+      }
+    },
+  });
+  visit(document, {
+    Node(_, node) {
+      if ((isAlias(node) || node.anchor) && ++aliases > MAX_ALIASES)
+        found ??= {
+          offset: node.range?.[0] ?? 0,
+          problem: `there are over ${MAX_ALIASES} anchors and aliases. Write their values out.`,
+        };
+    },
+  });
+  return found;
+}
+
+/** What copying from a page or a chat leaves in a line, which the parser's message does not name. */
+function hintFor(line: string): string {
+  if (line.startsWith('```')) return '. Remove the Markdown fence around the text.';
+  return line.includes('\u00a0') ? '. This line has a no-break space: type a plain one.' : '';
 }
 
 /** A file in YAML or JSON. */
@@ -59,14 +111,21 @@ export function yamlSource(text: string, name: string): YamlSource {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
+    uniqueKeys: false,
   });
   const lineAt = (offset: number): number => Math.max(1, lines.linePos(offset).line);
 
   const [error] = [...document.errors, ...document.warnings];
-  if (error)
-    throw badPolicy([
-      `${name}:${lineAt(error.pos[0])}: ${error.message}${error.code === 'BAD_ALIAS' ? QUOTE_IT : ''}`,
-    ]);
+  if (error) {
+    const at = lineAt(error.pos[0]);
+    const hint =
+      error.code === 'BAD_ALIAS'
+        ? QUOTE_IT
+        : hintFor(plain.slice(lines.lineStarts[at - 1], lines.lineStarts[at]));
+    throw badPolicy([`${name}:${at}: ${error.message}${hint}`]);
+  }
+  const excess = excessIn(document);
+  if (excess) throw badPolicy([`${name}:${lineAt(excess.offset)}: ${excess.problem}`]);
 
   function line(path: Path): number {
     const parent = document.getIn(path.slice(0, -1), true);
@@ -87,8 +146,17 @@ export function yamlSource(text: string, name: string): YamlSource {
   }
 
   try {
-    return { value: document.toJS(), where: (path) => `${name}:${line(path)}`, line, span };
+    return {
+      value: document.toJS({ maxAliasCount: MAX_REPEATS }),
+      where: (path) => `${name}:${line(path)}`,
+      line,
+      span,
+    };
   } catch (cause) {
+    if (messageOf(cause).startsWith('Excessive alias'))
+      throw badPolicy([
+        `${name}:1: its aliases repeat a value over ${MAX_REPEATS} times. Write their values out.`,
+      ]);
     const alias = /Unresolved alias.*: (.*)/.exec(messageOf(cause))?.[1];
     const at = alias ? text.slice(0, text.indexOf(`*${alias}`)).split('\n').length : 1;
     throw badPolicy([`${name}:${at}: ${messageOf(cause)}${alias ? QUOTE_IT : ''}`]);
@@ -120,7 +188,7 @@ export function checkShape({ value, where }: Source): PolicyFile {
 
   const result = policySchema.safeParse(extended(Object.fromEntries(filled), where), { reportInput: true });
   if (result.success) return result.data;
-  throw badPolicy(result.error.issues.flatMap((issue) => describe(issue, where)));
+  throw badPolicy(result.error.issues.slice(0, MAX_PROBLEMS).flatMap((issue) => describe(issue, where)));
 }
 
 function extended(own: Record<string, unknown>, where: Source['where']): unknown {
@@ -148,9 +216,9 @@ function describe(issue: z.core.$ZodIssue, where: Source['where']): string[] {
   const field = `\`${String(path.findLast((part) => typeof part === 'string'))}\``;
 
   if (issue.code === 'unrecognized_keys') {
-    return issue.keys.map(
-      (key) => `${where([...path, key])}: unknown key \`${key}\`. ${suggest(key, keysAt(path))}`,
-    );
+    return issue.keys
+      .slice(0, MAX_PROBLEMS)
+      .map((key) => `${where([...path, key])}: unknown key \`${key}\`. ${suggest(key, keysAt(path))}`);
   }
   if (input === undefined) return [`${where(path)}: ${field} is missing`];
   if (issue.code === 'invalid_value') {

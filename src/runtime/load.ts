@@ -1,10 +1,10 @@
 import { closeSync, openSync } from 'node:fs';
 import { dirname, isAbsolute, resolve } from 'node:path';
 import { STATEMENT_SUFFIX } from '../artefacts/names.ts';
-import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { demand, SuretyError } from '../formats/errors.ts';
 import { canonicalJson, decodeText } from '../formats/json.ts';
 import { drillHome } from '../ledger/drill.ts';
-import { readUpTo } from '../ledger/files.ts';
+import { readUpTo, whyUnread } from '../ledger/files.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
 import type { Source } from '../policy/source.ts';
@@ -118,7 +118,9 @@ async function checked(
   const name = typeof given === 'string' ? given : 'policy';
   const bytes = given instanceof Uint8Array ? given : read(file ?? '');
   if (bytes.length > MAX_POLICY_BYTES) {
-    throw new SuretyError('bad-policy', `${name}:1: a policy can be at most ${MAX_POLICY_BYTES} bytes`);
+    throw new SuretyError('bad-policy', `${name}:1: a policy can be at most ${MAX_POLICY_BYTES} bytes`, {
+      help: 'Check that it is the right file. A pattern such as `read_*` declares many tools at once.',
+    });
   }
   const text = decodeText(bytes);
   const known = cache?.get(text);
@@ -138,7 +140,7 @@ function read(file: string): Buffer {
       closeSync(descriptor);
     }
   } catch (cause) {
-    const problem = hasCode(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`;
-    throw new SuretyError('bad-policy', `the policy \`${file}\` ${problem}`, { cause });
+    const { problem, help } = whyUnread(cause);
+    throw new SuretyError('bad-policy', `the policy \`${file}\` ${problem}`, { help, cause });
   }
 }
