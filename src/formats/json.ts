@@ -115,3 +115,16 @@ export function parsedJson(text: string): Json | undefined {
     return undefined;
   }
 }
+
+/** How many keys some valid JSON has as it is written. `JSON.parse` shows only the last of a key that is repeated. */
+export function keysWritten(text: string): number {
+  let count = 0;
+  let isQuoted = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '\\') at += 1;
+    else if (character === '"') isQuoted = !isQuoted;
+    else if (character === ':' && !isQuoted) count += 1;
+  }
+  return count;
+}

@@ -2,7 +2,7 @@
 import { type Checkpoint, openCheckpoint } from './checkpoint.ts';
 import { chainOf, commitmentTo, type Entry, entryHash, MAX_ENTRY_BYTES, parseEntry, SALT } from './entry.ts';
 import { messageOf, SuretyError } from './errors.ts';
-import { isObject, type Json } from './json.ts';
+import { isObject, type Json, keysWritten } from './json.ts';
 import type { PublicKey } from './keys.ts';
 import { leafHash, verifyInclusion } from './merkle.ts';
 import { parseProof } from './proof.ts';
@@ -37,7 +37,10 @@ export type ReceiptCheck =
 export const MAX_RECEIPT_LENGTH = 256 * 2 ** 20;
 
 const FORMAT = 'surety-receipt/1';
-const STRING_FIELDS = ['entry,proof', 'body,entry,proof,salt'];
+const STRING_FIELDS = [
+  ['entry', 'proof'],
+  ['entry', 'proof', 'salt', 'body'],
+];
 
 /** Writes a receipt. */
 export function formatReceipt(entries: readonly Evidence[]): string {
@@ -87,13 +90,17 @@ function parseReceipt(text: string): [Evidence, ...Evidence[]] {
 
   const malformed = entries.findIndex((item) => !isEvidence(item));
   if (malformed >= 0) throw bad(`item ${malformed + 1} of the receipt has missing or unknown fields`);
+  const keys = [receipt, ...entries].reduce((count, each) => count + Object.keys(each).length, 0);
+  if (keysWritten(text) !== keys) throw bad('the receipt has a field twice');
   return entries as [Evidence, ...Evidence[]];
 }
 
 function isEvidence(item: unknown): boolean {
   return (
     isObject(item) &&
-    STRING_FIELDS.includes(Object.keys(item).sort().join()) &&
+    STRING_FIELDS.some(
+      (names) => names.length === Object.keys(item).length && names.every((name) => name in item),
+    ) &&
     Object.values(item).every((value) => typeof value === 'string' && value.isWellFormed())
   );
 }

@@ -2,7 +2,7 @@
 import { sign, verify } from 'node:crypto';
 import { decodeBase64 } from './base64.ts';
 import { SuretyError } from './errors.ts';
-import { isObject, type JsonObject, parsedJson } from './json.ts';
+import { isObject, type JsonObject, keysWritten, parsedJson } from './json.ts';
 import type { PublicKey, Signer } from './keys.ts';
 
 /** A claim about one subject. */
@@ -55,6 +55,8 @@ export function parseEnvelope(text: string): Envelope {
   const extras = Object.keys(envelope).length > 3 || Object.keys(rest).length > 0 || another !== undefined;
   if (extras || typeof sig !== 'string' || typeof keyid !== 'string' || !/^[0-9a-f]{0,64}$/.test(keyid))
     throw bad('has fields that its signature does not cover');
+  if (keysWritten(text) !== Object.keys(envelope).length + Object.keys(only).length)
+    throw bad('has a field twice');
 
   return {
     payload: decodeEither(envelope.payload, "the statement's payload"),
@@ -74,14 +76,16 @@ export function claimOf({ payload }: Envelope): Statement {
   if (isObject(statement) && statement._type === STATEMENT && Array.isArray(statement.subject)) {
     const { predicateType: type, predicate } = statement;
     const [subject, another] = statement.subject;
-    const digest = isObject(subject) && isObject(subject.digest) && subject.digest.sha256;
+    const { name, digest: digests } = isObject(subject) ? subject : {};
+    const digest = isObject(digests) && digests.sha256;
     if (
       typeof digest === 'string' &&
+      (name === undefined || typeof name === 'string') &&
       another === undefined &&
       typeof type === 'string' &&
       isObject(predicate)
     )
-      return { name: String((subject as JsonObject).name), digest, type, predicate };
+      return { name: name ?? '', digest, type, predicate };
   }
   throw bad('is not an in-toto statement about one subject');
 }

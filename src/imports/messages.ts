@@ -1,9 +1,10 @@
 // Conversations in OpenAI's or Anthropic's format, as turns.
 import { demand } from '../formats/errors.ts';
-import { isObject, type Json, type JsonObject, parsedJson } from '../formats/json.ts';
+import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { check, codesOf, isEmpty } from '../grounding/check.ts';
 import type { DataScope } from '../policy/sql.ts';
 import { type Mutable, sum, type Trace, type TracedCall, textOf } from '../scoring/trace.ts';
+import { countOf, demandShallow, unpacked } from './fields.ts';
 
 /** How much of a conversation's earlier turns an answer is checked against, in characters. */
 const MAX_EARLIER = 256 * 1024;
@@ -21,10 +22,8 @@ export function textIn(content: Json | undefined): string {
 
 /** The first of some fields that is a number. */
 export function countIn(fields: Json | undefined, ...names: string[]): number {
-  return (
-    Number(
-      names.map((name) => (isObject(fields) ? fields[name] : undefined)).find((each) => each !== undefined),
-    ) || 0
+  return countOf(
+    names.map((name) => (isObject(fields) ? fields[name] : undefined)).find((each) => each !== undefined),
   );
 }
 
@@ -143,10 +142,9 @@ export class Transcript {
 
   #call(id: Json | undefined, given: Json | undefined, start: number | undefined): void {
     demand(isObject(given) && typeof given.name === 'string', 'a call has no `name`');
-    const written = given.arguments ?? given.input;
     const call = {
       tool: given.name,
-      args: typeof written === 'string' ? (parsedJson(written) ?? written) : written,
+      args: unpacked(given.arguments ?? given.input),
       outcome: 'unknown' as const,
       start,
     };
@@ -166,6 +164,7 @@ export class Transcript {
 
 /** The turns in a list of messages, or in a log of `{system, messages, usage}`. */
 export function tracesOf(log: unknown, agent = 'agent', scope?: DataScope): Trace[] {
+  demandShallow(log);
   const { system, messages, usage, response } = (
     Array.isArray(log) ? { messages: log } : isObject(log) ? log : {}
   ) as JsonObject;

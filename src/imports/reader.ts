@@ -4,6 +4,7 @@ import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { digestOf } from '../guards/pins.ts';
 import type { DataScope } from '../policy/sql.ts';
 import type { Trace } from '../scoring/trace.ts';
+import { countOf, demandShallow, nameOf } from './fields.ts';
 import { grounded, Transcript, tracesOf } from './messages.ts';
 import { type Span, spansIn, turnOf } from './spans.ts';
 
@@ -68,12 +69,14 @@ export class LogReader {
     ];
   }
 
-  #row({ type, message, sessionId, agentId, isSidechain, isMeta, uuid, timestamp }: JsonObject): Imported[] {
+  #row(row: JsonObject): Imported[] {
+    const { type, message, sessionId, agentId, isSidechain, isMeta, uuid, timestamp } = row;
     if ((type !== 'user' && type !== 'assistant') || !isObject(message) || isMeta) return [];
-    const conversation = `${sessionId}${isSidechain ? `/${agentId}` : ''}`;
+    demandShallow(row);
+    const conversation = `${nameOf(sessionId)}${isSidechain ? `/${nameOf(agentId)}` : ''}`;
     const session = this.#sessions.get(conversation) ?? {
       transcript: new Transcript(this.#agent ?? 'claude-code', this.#scope),
-      key: String(uuid),
+      key: nameOf(uuid),
     };
     this.#sessions.set(conversation, session);
 
@@ -81,10 +84,10 @@ export class LogReader {
     if (type === 'assistant') session.reply = message.id;
     const trace = session.transcript.take(
       { role: type, ...message, ...(isRepeat && { usage: null }) },
-      Date.parse(String(timestamp)) || undefined,
+      countOf(Date.parse(nameOf(timestamp))) || undefined,
     );
     const ended = trace ? [{ conversation, key: session.key, trace }] : [];
-    if (trace) session.key = String(uuid);
+    if (trace) session.key = nameOf(uuid);
     return this.#sessions.size > MAX_OPEN
       ? [...ended, ...this.#endSession(this.#sessions.keys().next().value ?? '')]
       : ended;

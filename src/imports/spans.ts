@@ -1,6 +1,7 @@
 // OTLP JSON, with OpenTelemetry's GenAI conventions or OpenInference's. One trace is one turn.
-import { isObject, type Json, type JsonObject, parsedJson } from '../formats/json.ts';
+import { isObject, type Json, type JsonObject } from '../formats/json.ts';
 import { sum, type Trace, type TracedCall, type TracedDocument, textOf } from '../scoring/trace.ts';
+import { countOf, demandShallow, nameOf, numberOf, unpacked } from './fields.ts';
 import { textIn } from './messages.ts';
 
 /** A span, with its attributes by name. */
@@ -32,12 +33,12 @@ const KINDS: Readonly<Record<string, Span['kind']>> = {
 };
 
 function listOf(value: Json | undefined): JsonObject[] {
-  const list = typeof value === 'string' ? parsedJson(value) : value;
+  const list = unpacked(value);
   return Array.isArray(list) ? list.filter((item) => isObject(item)) : [];
 }
 
 function pairsOf(list: Json | undefined): [string, Json][] {
-  return listOf(list).map(({ key, value }) => [String(key), plain(value)]);
+  return listOf(list).map(({ key, value }) => [nameOf(key), plain(value)]);
 }
 
 function plain(value: Json | undefined): Json {
@@ -46,27 +47,28 @@ function plain(value: Json | undefined): Json {
   if (isObject(value.kvlistValue)) return Object.fromEntries(pairsOf(value.kvlistValue.values));
   return value.intValue === undefined
     ? (value.stringValue ?? value.doubleValue ?? value.boolValue ?? null)
-    : Number(value.intValue);
+    : numberOf(value.intValue);
 }
 
 /** The spans in one export. Surety's own are left out, since their turns are in a ledger already. */
-export function spansIn({ resourceSpans }: JsonObject): Span[] {
+export function spansIn(record: JsonObject): Span[] {
+  demandShallow(record);
   const millisOf = (nanos: Json | undefined): number | undefined =>
-    Math.round(Number(nanos) / 1e6) || undefined;
-  return listOf(resourceSpans).flatMap(({ resource, scopeSpans }) => {
+    countOf(numberOf(nanos) / 1e6) || undefined;
+  return listOf(record.resourceSpans).flatMap(({ resource, scopeSpans }) => {
     const service = new Map(pairsOf(isObject(resource) ? resource.attributes : [])).get('service.name');
     const scopes = listOf(scopeSpans).filter(({ scope }) => !isObject(scope) || scope.name !== 'surety');
     return scopes
       .flatMap(({ spans }) => listOf(spans))
       .map((span): Span => {
         const attributes = new Map<string, Json>([['name', span.name ?? ''], ...pairsOf(span.attributes)]);
-        const operation = String(
+        const operation = nameOf(
           attributes.get('gen_ai.operation.name') ?? attributes.get('openinference.span.kind'),
         );
         return {
-          trace: String(span.traceId),
-          id: String(span.spanId),
-          parent: String(span.parentSpanId ?? ''),
+          trace: nameOf(span.traceId),
+          id: nameOf(span.spanId),
+          parent: nameOf(span.parentSpanId ?? ''),
           service: typeof service === 'string' ? service : undefined,
           kind: Object.hasOwn(KINDS, operation) ? KINDS[operation] : undefined,
           start: millisOf(span.startTimeUnixNano),
@@ -117,10 +119,9 @@ function messagesOf(
 }
 
 function callOf(span: Span): TracedCall {
-  const args = first(span, 'gen_ai.tool.call.arguments', 'input.value');
   return {
-    tool: String(first(span, 'gen_ai.tool.name', 'tool.name', 'name')),
-    args: typeof args === 'string' ? (parsedJson(args) ?? args) : args,
+    tool: nameOf(first(span, 'gen_ai.tool.name', 'tool.name', 'name')),
+    args: unpacked(first(span, 'gen_ai.tool.call.arguments', 'input.value')),
     result: first(span, 'gen_ai.tool.call.result', 'output.value'),
     outcome: span.hasFailed ? 'error' : 'ok',
     start: span.start,
@@ -133,7 +134,7 @@ function documentsOf(span: Span): TracedDocument[] {
     ...listOf(first(span, 'gen_ai.retrieval.documents')),
     ...unflattened(span, 'retrieval.documents'),
   ].map(({ id, content, score }, index) => ({
-    source: String(id ?? `document ${index + 1}`),
+    source: nameOf(id ?? `document ${index + 1}`),
     content,
     score: typeof score === 'number' && score >= 0 && score <= 1 ? score : undefined,
   }));
@@ -161,7 +162,7 @@ export function turnOf(
   // A parent repeats its children's usage.
   const parents = new Set(models.map(({ parent }) => parent));
   const counted = models.length > 0 ? models.filter(({ id }) => !parents.has(id)) : [root];
-  const used = (...names: string[]): number => sum(counted.map((span) => Number(first(span, ...names)) || 0));
+  const used = (...names: string[]): number => sum(counted.map((span) => countOf(first(span, ...names))));
   const tokens = {
     input: used('gen_ai.usage.input_tokens', 'llm.token_count.prompt'),
     output: used('gen_ai.usage.output_tokens', 'llm.token_count.completion'),
