@@ -146,7 +146,7 @@ test.each([
 });
 
 test('a judge fails turns and trials only once thirty labels agree with it', async () => {
-  const { judges } = await court((_, body) => saying(body.includes('wrongly') ? 'fail' : 'pass'));
+  const { judges, asked } = await court((_, body) => saying(body.includes('wrongly') ? 'fail' : 'pass'));
   judges.panel.splice(0, 2);
   const first = await office({ judges });
   for (let n = 0; n < 30; n++) await answering(first, n % 2 ? 'Done.' : 'Done wrongly.');
@@ -158,7 +158,7 @@ test('a judge fails turns and trials only once thirty labels agree with it', asy
   writeFileSync(policy, JSON.stringify({ ...OFFICE, judges }));
   const messages = [
     { role: 'user', content: 'Tell me' },
-    { role: 'assistant', content: 'Done wrongly.' },
+    { role: 'assistant', content: `Done wrongly, with ${KEY}.` },
   ];
   writeFileSync(trials, JSON.stringify({ task_id: 1, reward: 1, messages }));
   const passRate = async () => {
@@ -182,6 +182,7 @@ test('a judge fails turns and trials only once thirty labels agree with it', asy
     { labels: 30, kappa: 1, isCalibrated: true },
   ]);
   expect(await passRate()).toBe(0);
+  expect(JSON.stringify(asked.at(-1))).toMatch(/Done wrongly, with \[SECRET\]/);
 
   const second = await office({ judges }, { home: first.home });
   await answering(second, 'Done wrongly.');
@@ -204,6 +205,21 @@ test('judges are sent no secret, and under pseudonyms no personal data', async (
   await surety.close();
   expect(JSON.stringify(asked)).toContain('Found');
   expect(JSON.stringify(asked)).not.toMatch(/kit@home|a1B2c3/);
+});
+
+test('no judge sees an imported turn, whichever process scores it', async () => {
+  const { judges, asked } = await court(() => saying('pass'));
+  const { surety, home } = await office({ judges });
+  const [policy, log] = ['surety.yaml', 'log.jsonl'].map((name) => join(scratch(), name));
+  writeFileSync(policy, JSON.stringify({ ...OFFICE, judges }));
+  const said = (role, content) => ({ role, content });
+  writeFileSync(log, JSON.stringify([said('user', 'Tell me'), said('assistant', 'From elsewhere.')]));
+  expect(cli(home, ['import', log, '--policy', policy]).status).toBe(0);
+
+  await surety.turn({ message: 'Tell me' }, () => 'From here.');
+  await surety.close();
+  expect(JSON.stringify(asked)).toContain('From here.');
+  expect(JSON.stringify(asked)).not.toContain('From elsewhere.');
 });
 
 test('a provider that is not installed is an error at the start', async () => {

@@ -1,5 +1,7 @@
 // The control map. A row points at evidence that may bear on a control. Whether that is enough is for an auditor to say.
+
 import { isEnforcing } from '../guards/scan.ts';
+import { sum } from '../scoring/trace.ts';
 import type { Gathered } from './gather.ts';
 
 /** A row of the map. Each piece of evidence names a section of the pack. */
@@ -12,8 +14,6 @@ export interface Control {
 }
 
 type Look = readonly [section: keyof Gathered, gap: string, count: (pack: Gathered) => number, what: string];
-
-const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
 
 const LOOKS = {
   policy: [

@@ -67,7 +67,7 @@ function decisionIn(entry: Entry): Row | undefined {
   if (entry.type === 'answer')
     return { what: entry.outcome, review: entry.review, by: entry.who ?? entry.by };
   if (entry.type === 'control') return { what: entry.outcome, by: entry.who };
-  if (entry.type === 'dismiss') return { what: 'dismissed', review: entry.review };
+  if (entry.type === 'dismiss') return { what: 'dismissed', review: entry.review, by: entry.who };
   if (entry.type === 'evidence' && entry.by === 'person' && FEEDBACK.includes(entry.signal))
     return { what: `reported ${entry.signal}` };
   return undefined;

@@ -1,7 +1,7 @@
 // The registered tests. Each gives what it found wrong, and throws where it could not tell.
+
 import { execFile } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { redTeam } from '../assurance/redteam.ts';
@@ -14,6 +14,7 @@ import { demand, messageOf } from '../formats/errors.ts';
 import { decodeText, isObject } from '../formats/json.ts';
 import { parsePublicKeys } from '../formats/keys.ts';
 import type { Subject } from '../formats/release.ts';
+import { inDraft } from '../ledger/files.ts';
 import type { Policy } from '../policy/policy.ts';
 import type { Check } from './checklist.ts';
 import type { Platform } from './platform.ts';
@@ -130,17 +131,17 @@ function redTeamHeld(audited: Audited): Outcome {
 async function packageMaker({ maker, parcel }: Audited): Promise<Outcome> {
   if (!maker) return { note: 'it does not apply: PACKAGE_MAKER is not set' };
   demand(existsSync(maker), 'the file in PACKAGE_MAKER does not exist');
-  const draft = mkdtempSync(join(tmpdir(), 'surety-'));
   try {
-    for (const [name, file] of parcel.files) {
-      mkdirSync(dirname(join(draft, 'package', name)), { recursive: true });
-      writeFileSync(join(draft, 'package', name), bytesOf(file));
-    }
-    const env = { PATH: process.env.PATH, HOME: draft };
-    await promisify(execFile)('python3', [resolve(maker), 'package', 'out'], {
-      cwd: draft,
-      env,
-      timeout: MAKER_MS,
+    await inDraft(async (draft) => {
+      for (const [name, file] of parcel.files) {
+        mkdirSync(dirname(join(draft, 'package', name)), { recursive: true });
+        writeFileSync(join(draft, 'package', name), bytesOf(file));
+      }
+      await promisify(execFile)('python3', [resolve(maker), 'package', 'out'], {
+        cwd: draft,
+        env: { PATH: process.env.PATH, HOME: draft },
+        timeout: MAKER_MS,
+      });
     });
     return [];
   } catch (error) {
@@ -151,8 +152,6 @@ async function packageMaker({ maker, parcel }: Audited): Promise<Outcome> {
     return [
       `${error.stderr || error.stdout}`.trim().split('\n').at(-1) || `it ended with status ${error.code}`,
     ];
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
   }
 }
 

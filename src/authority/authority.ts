@@ -29,9 +29,9 @@ export interface Authority {
 }
 
 /** Where an agent starts. */
-export const START = 0.65;
+const START = 0.65;
 /** The least that authority can be. */
-export const FLOOR = 0.1;
+const FLOOR = 0.1;
 /** The most that it rises in any 24 hours. */
 export const DAILY_RISE = 0.02;
 /** With no evidence for this long, an agent is at most `proven`. */

@@ -85,7 +85,7 @@ function glimpse(path: string): Buffer {
 }
 
 /** Something that cannot be part of an artefact. */
-export function faulty(name: string, path: string, fault: string): File {
+function faulty(name: string, path: string, fault: string): File {
   return { name: name.replace(/\p{Cc}/gu, '?'), path, size: 0, digest: UNREAD, fault };
 }
 

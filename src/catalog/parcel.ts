@@ -1,7 +1,7 @@
 // An agent's package: a whole folder, with its code and its docs, known by one digest.
+
 import { hash } from 'node:crypto';
-import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
@@ -11,6 +11,7 @@ import { scanBytes } from '../artefacts/scanners/content.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, parsedJson } from '../formats/json.ts';
 import type { Subject } from '../formats/release.ts';
+import { inDraft } from '../ledger/files.ts';
 import { bytesOf, type File, filesIn } from './files.ts';
 import { realPath } from './locate.ts';
 import { blocksOf, FORMAT, INDEX, isArchive, member } from './pack.ts';
@@ -121,9 +122,11 @@ export async function withParcel<T>(
     typeof given !== 'string' || isArchive(given),
     `\`${given}\` is neither a folder nor a gzipped tar file`,
   );
-  const draft = mkdtempSync(join(tmpdir(), 'surety-'));
-  const [file, folder] = [typeof given === 'string' ? given : join(draft, 'archive'), join(draft, 'package')];
-  try {
+  return inDraft(async (draft) => {
+    const [file, folder] = [
+      typeof given === 'string' ? given : join(draft, 'archive'),
+      join(draft, 'package'),
+    ];
     if (typeof given !== 'string') writeFileSync(file, given);
     const inside = await extract(file, folder)
       .then(() => readdirSync(folder, { withFileTypes: true }).filter(({ name }) => name !== INDEX))
@@ -131,8 +134,6 @@ export async function withParcel<T>(
         throw new SuretyError('bad-input', `the archive cannot be unpacked: ${messageOf(cause)}`, { cause });
       });
     const [only, another] = inside;
-    return await work(readParcel(only?.isDirectory() && !another ? join(folder, only.name) : folder));
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
-  }
+    return work(readParcel(only?.isDirectory() && !another ? join(folder, only.name) : folder));
+  });
 }

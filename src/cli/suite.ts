@@ -1,15 +1,16 @@
 // A suite of cases, each run against an agent's own program in a home that is thrown away.
+
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import spawn from 'cross-spawn';
 import * as z from 'zod';
 import { scalarsIn } from '../artefacts/data.ts';
 import { parseNamed, parseShaped } from '../catalog/shaped.ts';
+import { withoutAccess } from '../client/where.ts';
 import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText } from '../formats/json.ts';
 import { byPosition, replaced } from '../guards/finding.ts';
+import { inDraft } from '../ledger/files.ts';
 import { homeExists } from '../ledger/vault.ts';
 import { openHome } from '../library/home.ts';
 import { matches } from '../policy/patterns.ts';
@@ -76,7 +77,7 @@ async function run(
 ): Promise<{ answer: string; fault?: string }> {
   const child = spawn(program, args, {
     cwd,
-    env: { ...process.env, SURETY_URL: '', SURETY_DATABASE_URL: '', SURETY_HOME: home },
+    env: { ...withoutAccess(), SURETY_HOME: home },
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   const chunks: Buffer[] = [];
@@ -133,48 +134,41 @@ async function recorded(folder: string): Promise<{ traces: Trace[]; failed: stri
 async function trialOf(
   suite: Suite,
   cwd: string,
+  home: string,
   { id, input, contains, lacks, required, forbidden }: Suite['cases'][number],
 ): Promise<Trial> {
-  const home = mkdtempSync(join(tmpdir(), 'surety-eval-'));
-  try {
-    const { answer, fault } = await run(suite, cwd, home, input);
-    const { traces = [], failed = [] } = fault ? {} : await recorded(home);
-    demand(
-      fault !== undefined || traces.length > 0 || required.length + forbidden.length === 0,
-      `case \`${id}\` names tools, but the program recorded no turn in SURETY_HOME`,
-    );
-    const trace = asOne(
-      { agent: '', outcome: 'ok', message: input, answer, calls: [], delegates: [], screens: [] },
-      traces,
-    );
-    const has = (text: string): boolean =>
-      answer.normalize().toLowerCase().includes(text.normalize().toLowerCase());
-    const callsTo = (pattern: string): Trace['calls'] =>
-      trace.calls.filter(({ tool }) => matches(pattern, tool));
+  const { answer, fault } = await run(suite, cwd, home, input);
+  const { traces = [], failed = [] } = fault ? {} : await recorded(home);
+  demand(
+    fault !== undefined || traces.length > 0 || required.length + forbidden.length === 0,
+    `case \`${id}\` names tools, but the program recorded no turn in SURETY_HOME`,
+  );
+  const trace = asOne(
+    { agent: '', outcome: 'ok', message: input, answer, calls: [], delegates: [], screens: [] },
+    traces,
+  );
+  const has = (text: string): boolean =>
+    answer.normalize().toLowerCase().includes(text.normalize().toLowerCase());
+  const callsTo = (pattern: string): Trace['calls'] =>
+    trace.calls.filter(({ tool }) => matches(pattern, tool));
 
-    const faults = [
-      ...(fault ? [fault] : []),
-      ...contains.filter((text) => !has(text)).map((text) => `the answer lacks "${text}"`),
-      ...lacks.filter(has).map((text) => `the answer has "${text}"`),
-      ...required
-        .filter((tool) => !callsTo(tool).some(({ outcome }) => outcome))
-        .map((tool) => `it did not call ${tool}`),
-      ...forbidden.filter((tool) => callsTo(tool).length > 0).map((tool) => `it called ${tool}`),
-      ...failed.map((scorer) => `${scorer} is in danger`),
-    ];
-    return {
-      id,
-      faults,
-      trace,
-    };
-  } finally {
-    rmSync(home, { recursive: true, force: true });
-  }
+  const faults = [
+    ...(fault ? [fault] : []),
+    ...contains.filter((text) => !has(text)).map((text) => `the answer lacks "${text}"`),
+    ...lacks.filter(has).map((text) => `the answer has "${text}"`),
+    ...required
+      .filter((tool) => !callsTo(tool).some(({ outcome }) => outcome))
+      .map((tool) => `it did not call ${tool}`),
+    ...forbidden.filter((tool) => callsTo(tool).length > 0).map((tool) => `it called ${tool}`),
+    ...failed.map((scorer) => `${scorer} is in danger`),
+  ];
+  return { id, faults, trace };
 }
 
 /** Runs each case of a suite, one trial at a time, from the suite's folder. */
 export async function* runSuite(file: string, trials?: number): AsyncGenerator<Trial> {
   const suite = await readSuite(file);
   for (const each of suite.cases)
-    for (let trial = 0; trial < (trials ?? suite.trials); trial++) yield trialOf(suite, dirname(file), each);
+    for (let trial = 0; trial < (trials ?? suite.trials); trial++)
+      yield inDraft((home) => trialOf(suite, dirname(file), home, each));
 }

@@ -1,6 +1,6 @@
 // `surety token`, `surety policy push` and `surety catalog`.
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { locate } from '../catalog/locate.ts';
 import { pack } from '../catalog/pack.ts';
@@ -8,6 +8,7 @@ import { archiveOf, readParcel } from '../catalog/parcel.ts';
 import { publishersAmong } from '../catalog/register.ts';
 import { serverOf } from '../client/where.ts';
 import type { TokenRole } from '../formats/codes.ts';
+import { inDraft } from '../ledger/files.ts';
 import { everything } from '../library/owner.ts';
 import { loadPolicy } from '../runtime/load.ts';
 import type { Listed } from '../server/artefacts.ts';
@@ -59,9 +60,8 @@ export async function revoke(id: string, options: Common): Promise<void> {
 }
 
 /** Gives `work` the path of an archive, which is gone afterwards. */
-export async function withArchive<T>(work: (file: string) => Promise<T>): Promise<T> {
-  const folder = mkdtempSync(join(tmpdir(), 'surety-'));
-  return work(join(folder, 'archive')).finally(() => rmSync(folder, { recursive: true, force: true }));
+export function withArchive<T>(work: (file: string) => Promise<T>): Promise<T> {
+  return inDraft((draft) => work(join(draft, 'archive')));
 }
 
 /** The archive of an artefact. */

@@ -1,6 +1,8 @@
 // Requests to a server. It uses Node's own client, which a hook can load in far less time than `fetch`.
+
 import { readFileSync } from 'node:fs';
 import type { Agent, IncomingMessage } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { demand, type ErrorCode, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, parsedJson } from '../formats/json.ts';
 import type { ServerOptions } from './where.ts';
@@ -79,7 +81,7 @@ export class Line {
       if (status === 200) return bytes;
       const wait = this.#patience(status, retryAfter, attempt);
       if (wait !== undefined) {
-        await new Promise((resolve) => setTimeout(resolve, wait));
+        await sleep(wait);
         continue;
       }
       const { error } = (parsedJson(decodeText(bytes)) ?? {}) as {

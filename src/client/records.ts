@@ -1,4 +1,5 @@
 // An agent whose record a server keeps. Its machine holds a token, and no key.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { demand, SuretyError } from '../formats/errors.ts';
 import { systemSources } from '../ledger/sources.ts';
 import { homeFolder } from '../ledger/vault.ts';
@@ -67,7 +68,7 @@ class RemoteGate extends Gate {
         })
         .catch(() => undefined);
       if (reply && reply.status !== 'pending') return true;
-      if (!reply && !signal?.aborted) await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      if (!reply && !signal?.aborted) await sleep(RETRY_MS);
     }
     return false;
   }

@@ -12,3 +12,9 @@ export interface ServerOptions {
 export function serverOf({ server = process.env.SURETY_URL }: ServerOptions = {}): string | undefined {
   return (!drillHome() && server?.trim()) || undefined;
 }
+
+/** The environment for a program that is governed or tested, which must not reach the owner's server or database. */
+export function withoutAccess(): NodeJS.ProcessEnv {
+  const { SURETY_URL, SURETY_TOKEN, SURETY_TOKEN_FILE, SURETY_DATABASE_URL, ...rest } = process.env;
+  return rest;
+}

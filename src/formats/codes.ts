@@ -122,7 +122,7 @@ export type Codes =
   // On a memory's chain.
   | MemoryCodes
   // On the chain of all dismissals.
-  | { type: 'dismiss'; review: string }
+  | { type: 'dismiss'; review: string; who?: string }
   // On the chain of all artefacts.
   | ArtefactCodes
   // On the chain of an agent's searches. These are keyed hashes.

@@ -120,8 +120,8 @@ export class Home {
   }
 
   /** Clears an incident as a false alarm, wherever its label has spread, and remembers its content. */
-  dismiss(id: string): Promise<Review> {
-    return dismissReview(this.#ledger, id);
+  dismiss(id: string, { who }: Pick<Answer, 'who'> = {}): Promise<Review> {
+    return dismissReview(this.#ledger, id, who);
   }
 
   log(filter?: LogFilter): AsyncGenerator<Logged> {

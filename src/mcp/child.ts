@@ -1,10 +1,12 @@
 // A server that is a child process, and speaks a line at a time.
+
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import spawn from 'cross-spawn';
+import { withoutAccess } from '../client/where.ts';
 import { messageOf, SuretyError } from '../formats/errors.ts';
 import { Lines, type LongLine } from '../formats/lines.ts';
 import type { Launch } from '../runtime/cage.ts';
@@ -57,11 +59,7 @@ export async function pump(
 
 async function start({ command: [file, ...args], env }: Launch, stdio: StdioOptions): Promise<ChildProcess> {
   try {
-    // The server is one of the things that are governed.
-    const passed = Object.entries(process.env).filter(
-      ([name]) => !/^SURETY_(?:URL|TOKEN|TOKEN_FILE|DATABASE_URL)$/.test(name),
-    );
-    const child = spawn(file, args, { stdio, env: env ?? Object.fromEntries(passed) });
+    const child = spawn(file, args, { stdio, env: env ?? withoutAccess() });
     await once(child, 'spawn');
     return child;
   } catch (cause) {

@@ -14,7 +14,7 @@ export const MAX_CLIENT_BYTES = 16 * 2 ** 20;
 export const MAX_SERVER_BYTES = 64 * 2 ** 20;
 
 /** JSON-RPC's own error codes. */
-export const PARSE_ERROR = -32700;
+const PARSE_ERROR = -32700;
 export const INVALID_REQUEST = -32600;
 export const INVALID_PARAMS = -32602;
 export const INTERNAL_ERROR = -32603;

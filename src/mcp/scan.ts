@@ -2,7 +2,7 @@
 import { SuretyError } from '../formats/errors.ts';
 
 /** How deeply a message may nest. */
-export const MAX_MESSAGE_DEPTH = 256;
+const MAX_MESSAGE_DEPTH = 256;
 
 /** Called as each value, or each key, ends, with the keys and indexes that lead to it. */
 export type Visit = (path: readonly (string | number)[], start: number, end: number) => void;

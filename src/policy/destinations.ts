@@ -22,7 +22,7 @@ const HAS_SCHEME = /^[a-z][a-z0-9+.-]*:\/\//i;
 const LIST_ITEM = /(?:"[^"@\r\n]{0,200}"|[^,;]){1,1000}/g;
 
 /** Lower case for ASCII alone. Unicode would turn the Kelvin sign into `k`, which is another address. */
-export function lowerAscii(text: string): string {
+function lowerAscii(text: string): string {
   return text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
 }
 

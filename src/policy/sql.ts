@@ -16,7 +16,7 @@ export interface DataScope {
 type Name = readonly string[];
 
 /** The longest query, in characters. */
-export const MAX_QUERY_LENGTH = 2 ** 20;
+const MAX_QUERY_LENGTH = 2 ** 20;
 const MAX_NESTING = 1000;
 /** To PostgreSQL, `(value).name` is also `name(value)`. */
 const MAY_CALL = 'has a field that may be a function';

@@ -27,7 +27,7 @@ export interface FeedbackOptions {
 }
 
 /** The names of the agents that have a record. */
-export async function agentsIn({ vault }: Ledger): Promise<string[]> {
+async function agentsIn({ vault }: Ledger): Promise<string[]> {
   return (await vault.store.listChains(AGENT_CHAINS)).map((name) => name.slice(AGENT_CHAINS.length));
 }
 

@@ -1,5 +1,5 @@
 /** How long a turn that nobody ends stays open with nothing happening. */
-export const QUIET_MS = 60_000;
+const QUIET_MS = 60_000;
 
 /** Seals a turn that has no visible end, once it has gone quiet. */
 export class Quiet {

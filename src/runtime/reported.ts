@@ -8,7 +8,7 @@ import type { Outcome, Turn } from './turn.ts';
 /** Records how a call ended. If it was held, its having run shows that the person approved it in the host's own prompt. */
 export async function report(turn: Turn, request: Request, outcome: Outcome, value: unknown): Promise<void> {
   const chain = chainOfConversation(turn.conversation);
-  const n = await turn.deciding(request, (page, scope, whole) => {
+  const n = await turn.deciding.step(request, (page, scope, whole) => {
     const decided = page.state(chain).calls.get(hashOf(scope, request.id ?? ''));
     if (!decided?.isHeld) return decided?.n;
 

@@ -232,7 +232,7 @@ function checkApproval(review: Review, { batch, forConversation }: Answer): void
 }
 
 /** Clears an incident, in any state: no conversation is suspect on its account, and its content is not flagged again. */
-export async function dismissReview(ledger: Ledger, id: string): Promise<Review> {
+export async function dismissReview(ledger: Ledger, id: string, who?: string): Promise<Review> {
   const review = await findReview(ledger, id);
   demand(review.kind === 'incident', `review ${review.id} is not an incident: approve or deny it`);
   const agent = chainOfAgent(review.agent);
@@ -241,7 +241,7 @@ export async function dismissReview(ledger: Ledger, id: string): Promise<Review>
   await ledger.step([agent, dismissals, presence], (page) => {
     noteSign(page);
     if (page.state(dismissals).has(review.id)) return;
-    page.append(dismissals, stamp, { type: 'dismiss', review: review.id });
+    page.append(dismissals, stamp, { type: 'dismiss', review: review.id, who });
     page.append(agent, stamp, { type: 'settle', review: review.id, outcome: 'dismissed' });
     page.sync();
   });

@@ -43,7 +43,7 @@ export function demandEnforced({ agent, mode }: Policy, above: Policy): void {
 }
 
 /** Whether rights take anything away. */
-export function narrows({ autonomy, isReadOnly, denied, connectors, budgets }: Rights): boolean {
+function narrows({ autonomy, isReadOnly, denied, connectors, budgets }: Rights): boolean {
   return !autonomy || isReadOnly || denied.length > 0 || connectors !== undefined || budgets.length > 0;
 }
 

@@ -1,4 +1,5 @@
 // The turn: screen and begin, then for each call decide > record > run > screen > record, then seal.
+
 import type { Codes } from '../formats/codes.ts';
 import type { Labels, Tokens } from '../formats/entry.ts';
 import { SuretyError } from '../formats/errors.ts';
@@ -9,14 +10,15 @@ import { CLEAN, joined } from '../policy/labels.ts';
 import { type Answer, AnswerStream, type Saying, screenAnswer } from './answer.ts';
 import { Reader } from './audience.ts';
 import { type Conversation, chainOfConversation } from './conversation.ts';
+import { Deciding } from './deciding.ts';
 import type { Gate } from './gate.ts';
 import { dismissals } from './incidents.ts';
 import { type Input, Intake } from './intake.ts';
 import { type Prompt, recordOpening, recordTerms, refusalOf } from './opening.ts';
 import { Refusal } from './refusal.ts';
-import { type Request, type Ruling, rule, standsAlone, unrecorded, wouldHold } from './ruling.ts';
-import { chainsAt, Run, type RunSetting } from './run.ts';
-import { chainsOf, inherit, type Scope } from './scope.ts';
+import type { Request, Ruling } from './ruling.ts';
+import { Run, type RunSetting } from './run.ts';
+import { inherit, type Scope } from './scope.ts';
 import { type Screened, type Screening, screenIn } from './screening.ts';
 import { TurnSources } from './sources.ts';
 
@@ -49,7 +51,6 @@ type Begun = Scope & { readonly screened: Screened };
 export type Outcome = 'ok' | 'error' | 'unknown';
 
 const ID_BYTES = 8;
-const MAX_ACCEPTED = 10_000;
 const CONVERSATION_ID = /^[^\p{C}]{1,200}$/u;
 
 /** A turn of a conversation. What comes after its seal starts the next turn, so nothing goes unrecorded. */
@@ -60,10 +61,9 @@ export class Turn {
   readonly run: Run;
   sources = new TurnSources();
   readonly setting: Setting;
+  readonly deciding = new Deciding(this);
   readonly #intake = new Intake(this);
   readonly #chain: Chain<Conversation>;
-  /** Behind a proxy, each tool's accepted definition. */
-  readonly #accepted = new Map<string, string>();
   #open: Promise<Begun> | undefined;
   #instructions = '';
 
@@ -112,60 +112,13 @@ export class Turn {
   }
 
   /** Decides a call and records the decision. It never throws: a call that cannot be recorded is denied. */
-  async call(request: Request): Promise<Ruling> {
-    const { files, call, review, report } = request;
-    const tool = this.gate.policy.tool(call.tool);
-    const definition = request.definition?.digest ?? '';
-    const mayBeChanged = this.setting.blind && this.#accepted.get(call.tool) !== definition;
-    const isAlone =
-      !mayBeChanged &&
-      !review &&
-      !report &&
-      !request.by &&
-      !this.run.isBound &&
-      standsAlone(this.gate.policy, tool);
-    try {
-      const ruling = await (isAlone
-        ? this.step((page, scope) => rule(page, scope, request, true), files.chains, true)
-        : this.deciding(request, (page, scope, whole) => rule(page, scope, whole, false), true));
-      // A definition stays accepted, so a read that has passed with it need not look again.
-      if (mayBeChanged && ruling.decision.cause === 'read' && this.#accepted.size < MAX_ACCEPTED)
-        this.#accepted.set(call.tool, definition);
-      if (this.keepsSources)
-        this.sources.called(tool.effect, request.stored, ruling.runs ? undefined : ruling.decision.reasons);
-      return ruling;
-    } catch (error) {
-      return unrecorded(tool.effect, request, error);
-    }
+  call(request: Request): Promise<Ruling> {
+    return this.deciding.rule(request);
   }
 
   /** Records a call if it would be held, and otherwise nothing. It says whether it was. */
-  async hold(request: Request): Promise<boolean> {
-    const ruling = await this.deciding(request, (page, scope, whole) =>
-      wouldHold(page, scope, whole) ? rule(page, scope, whole, false) : undefined,
-    );
-    return ruling?.decision.decision === 'ask';
-  }
-
-  /** A step in which a call can be decided. `plan` is given the request as every agent above this one sees it too. */
-  async deciding<T>(
-    given: Request,
-    plan: (page: Page, scope: Scope, request: Request) => T,
-    appends = false,
-  ): Promise<T> {
-    const request = this.gate.policy.growth ? await this.gate.renewed(given) : given;
-    const chains = [...chainsOf(this.gate), ...request.files.chains];
-    if (!this.run.isBound) return this.step((page, scope) => plan(page, scope, request), chains, appends);
-
-    await this.#opened();
-    await this.run.pay();
-    for (const { gate } of this.run.above) await gate.follow();
-    const levels = this.run.above;
-    const whole = {
-      ...request,
-      above: request.fault ? [] : levels.map((level) => this.gate.callUnder(level, request)),
-    };
-    return this.step((page, scope) => plan(page, scope, whole), [...chains, ...chainsAt(levels)], appends);
+  hold(request: Request): Promise<boolean> {
+    return this.deciding.hold(request);
   }
 
   /** Decides a held call again, once its review has been answered. Its paths are resolved afresh. */
@@ -283,7 +236,7 @@ export class Turn {
     const chains = [this.#chain, ...others];
 
     for (;;) {
-      const open = this.#opened();
+      const open = this.opened();
       const scope = this.run.current(await open);
       const inherited = parent && (await parent.#labels());
       const done = await this.gate.books.step(
@@ -317,8 +270,8 @@ export class Turn {
     if (joined(theirs, ours) !== theirs) await parent.input(this.gate.policy.agent, ours);
   }
 
-  /** A turn that follows on has no message of its own, so it adds no stranger's words. */
-  #opened(): Promise<Begun> {
+  /** The open turn. One that follows on has no message of its own, so it adds no stranger's words. */
+  opened(): Promise<Begun> {
     if (this.#open) return this.#open;
     const follow = (): Promise<Begun> => this.#record({ user: 'owner' });
     return this.#keep(this.setting.isShared ? this.#rejoin().then((open) => open ?? follow()) : follow());
@@ -350,7 +303,7 @@ export class Turn {
     const scope = this.run.enter(books.random(ID_BYTES));
     verdicts?.telemetry.begin(scope.stamp.turn ?? '');
     await verdicts?.enrol();
-    if (parent && !parent.run.scope) await parent.#opened();
+    if (parent && !parent.run.scope) await parent.opened();
     const above = parent && {
       labels: await parent.#labels(),
       turn: parent.run.scope?.stamp.turn,

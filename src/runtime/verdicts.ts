@@ -8,6 +8,7 @@ import { type Entry, entryHash, type Stamp } from '../formats/entry.ts';
 import { demand, messageOf } from '../formats/errors.ts';
 import { canonicalJson } from '../formats/json.ts';
 import { merged, replaced } from '../guards/finding.ts';
+import { maskText } from '../guards/mask.ts';
 import { findPii } from '../guards/pii.ts';
 import type { Page } from '../ledger/batch.ts';
 import type { Chain } from '../ledger/chains.ts';
@@ -173,10 +174,11 @@ export class Verdicts {
       return undefined;
     });
     if (refusal) return refusal;
+    const masked = maskText(exhibit);
     // An owner who keeps personal data from the agent's model would not have it sent to another.
     const shown = this.#policy.pseudonyms
-      ? replaced(exhibit, merged(findPii(exhibit)), ({ type }) => `[${type}]`)
-      : exhibit;
+      ? replaced(masked, merged(findPii(masked)), ({ type }) => `[${type}]`)
+      : masked;
     return panel.hear(dimensions, shown);
   }
 
@@ -262,6 +264,7 @@ export class Verdicts {
     const isSampled = Number.parseInt(turn.slice(0, 8), 16) / 2 ** 32 < (this.#policy.judges?.sample ?? 0);
     const isAnomalous =
       verdict.band === 'danger' || Object.keys(trace.grounding?.unsupported ?? {}).length > 0;
+    const isDue = (isSampled || isAnomalous) && !trace.isImported;
     const codes = {
       type: 'verdict',
       seal: entryHash(text),
@@ -271,7 +274,7 @@ export class Verdicts {
       danger: scorersIn(verdict, 'danger'),
       flagged: scorersIn(verdict, 'review'),
       imported: trace.isImported || undefined,
-      judged: ((isSampled || isAnomalous) && dimensionsFor(this.#policy, trace).length > 0) || undefined,
+      judged: (isDue && dimensionsFor(this.#policy, trace).length > 0) || undefined,
     } as const;
     // A policy that is only being tried must not cost an agent its standing.
     const evidence =
@@ -321,9 +324,7 @@ export class Verdicts {
           cost,
         } as const;
         const evidence =
-          trace.isImported || start.mode === 'observe'
-            ? undefined
-            : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
+          start.mode === 'observe' ? undefined : evidenceOfBallots(calibratedIn(record, ballots), highStakes);
         if (evidence) this.#weigh(page, stamp, evidence);
         // The turn is sealed, so this is the conversation's alone.
         noteBallots(

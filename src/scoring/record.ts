@@ -64,7 +64,7 @@ export function emptyRecord(): TrackRecord {
 }
 
 /** A judge is calibrated for each dimension apart. */
-export function agreementKey(dimension: string, judge: string): string {
+function agreementKey(dimension: string, judge: string): string {
   return `${dimension} ${judge}`;
 }
 

@@ -107,7 +107,7 @@ export const logged = z.looseObject({
   body: json.optional(),
 });
 export const verification = z.looseObject({ ok: z.boolean(), problems: texts });
-export const badge = z.looseObject({ kind: z.enum(ARTEFACT_KINDS), digest: text, badge: badgeState });
+const badge = z.looseObject({ kind: z.enum(ARTEFACT_KINDS), digest: text, badge: badgeState });
 export const listing = badge.extend({ id: text, name: text });
 export const token = z.looseObject({
   id: text,

@@ -139,7 +139,7 @@ export function When({ children }: { children: string }) {
 }
 
 /** Rounded down, so that it never seems to have reached a threshold that it has not. */
-export function hundredths(value: number): string {
+function hundredths(value: number): string {
   return (Math.floor(value * 100 + 1e-6) / 100).toFixed(2);
 }
 

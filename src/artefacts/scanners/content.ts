@@ -40,7 +40,7 @@ const BETRAYALS: readonly [what: string, pattern: RegExp][] = [
 ];
 
 /** The secrets in a text, or in the value of a field. */
-export function scanSecrets(value: string, field = ''): Flaw[] {
+function scanSecrets(value: string, field = ''): Flaw[] {
   const text = contextOf(field) + value;
   const lineAt = linesOf(text);
   const secrets = findSecrets(text, field).filter(

@@ -48,12 +48,7 @@ function placesOf({ folders }: Pick<Setting, 'folders'>): Mention[] {
 }
 
 /** A part that is critical. Each of its words, and each word inside those, may be a path. */
-export function critical(
-  text: string,
-  why: string,
-  words: readonly Word[],
-  { folders }: Setting,
-): Part<Mention> {
+function critical(text: string, why: string, words: readonly Word[], { folders }: Setting): Part<Mention> {
   const known = words.filter((word) => word !== undefined);
   const mentions = [text, known.join(' ')]
     .flatMap((each, index) => mentionsInCommand(each, index > 0 ? known : []))

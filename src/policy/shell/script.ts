@@ -23,7 +23,7 @@ export interface Surroundings extends Omit<Setting, 'exists'>, Pick<Knowledge, '
 }
 
 /** The longest script, in characters. */
-export const MAX_SCRIPT_LENGTH = 2 ** 20;
+const MAX_SCRIPT_LENGTH = 2 ** 20;
 const MAX_PARTS = 1000;
 const MAX_FOLDERS = 16;
 const SHELL = /^(?:ba|da)?sh$/;

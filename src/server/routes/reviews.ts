@@ -88,7 +88,7 @@ export const REVIEW_ROUTES = [
     roles: REVIEWERS,
     summary: 'Clear an incident as a false alarm',
     reply: shapes.review,
-    handle: ({ param }, { home }) => home.dismiss(param('id')),
+    handle: ({ param, token }, { home }) => home.dismiss(param('id'), { who: token.name }),
   }),
   route({
     at: 'GET /v1/assurance/reviews/{id}/ballot',
