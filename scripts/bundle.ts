@@ -25,6 +25,11 @@ const LICENCES = [...BUNDLED, ['@marcbachmann/cel-js', 'LICENSE']];
 /** To import one of Node's modules is to load all that it exports lazily, such as streams and Web Crypto. */
 const builtinsAsNeeded: Plugin = {
   name: 'builtins',
+  // Commander needs `child_process`, and so `net`, only for subcommands that are programs of their own.
+  transform: {
+    filter: { id: /commander/ },
+    handler: (code) => code.replace("require('node:child_process')", '{ get spawn() { return $&.spawn; } }'),
+  },
   renderChunk: (code) =>
     code.replace(
       /^import (\{[^}]*\}) from ("node:[^"]+");$/gm,
@@ -33,13 +38,25 @@ const builtinsAsNeeded: Plugin = {
     ),
 };
 
+/** Plain ASCII is the fastest for V8 to read. The only raw templates with other characters are patterns, which mean the same. */
+export function inAscii(code: string): string {
+  return code.replace(/[^\0-\x7f]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+const ascii: Plugin = {
+  name: 'ascii',
+  generateBundle(_, files) {
+    for (const file of Object.values(files)) if (file.type === 'chunk') file.code = inAscii(file.code);
+  },
+};
+
 /** Writes the package's JavaScript into `dist`. */
 export async function bundleLibrary(): Promise<void> {
   await build({
     input: Object.fromEntries([...PUBLIC, ...SELDOM, ...TIMED].map((name) => [name, `src/${name}.ts`])),
     platform: 'node',
     external: (name) => !/^(?:\.|src\/)/.test(name) && !isAbsolute(name) && !BUNDLED.has(name),
-    plugins: [builtinsAsNeeded],
+    plugins: [builtinsAsNeeded, ascii],
     checks: { ineffectiveDynamicImport: false },
     output: {
       dir: 'dist',
@@ -57,7 +74,7 @@ export async function bundleLibrary(): Promise<void> {
           },
           { name: 'formats', test: /src.formats./, priority: 3 },
           { name: 'guards', test: /src.guards./, priority: 2 },
-          { name: 'core', test: /src.(?:library.(?:home|surety)|catalog.catalog)\.ts$/, priority: 1 },
+          { name: 'core', test: /src.library.(?:surety|later)\.ts$/, priority: 1 },
         ],
       },
     },

@@ -8,7 +8,7 @@ import { Script } from 'node:vm';
 import { build, type Plugin } from 'esbuild';
 import { WEIGHTS } from '../src/guards/weights.ts';
 import { inDraft } from '../src/ledger/files.ts';
-import { SELDOM } from './bundle.ts';
+import { inAscii, SELDOM } from './bundle.ts';
 
 const FILE = resolve('dist/cli/hook.bundle');
 
@@ -52,11 +52,7 @@ async function bundled(): Promise<string> {
     },
     footer: { js: 'return bundled})' },
   });
-  // esbuild escapes all that is not ASCII, but for patterns. Plain ASCII is the fastest to read.
-  return (outputFiles[0]?.text ?? '').replace(
-    /[^\0-\x7f]/g,
-    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return inAscii(outputFiles[0]?.text ?? '');
 }
 
 /** V8 keeps the code of the functions that have run, and reading that of the others would cost more than it saves. */

@@ -1,6 +1,5 @@
 export type { ArtefactFinding } from './artefacts/validate.ts';
 export type { Badge } from './catalog/badge.ts';
-export { documentsIn } from './catalog/catalog.ts';
 export type { Impact } from './catalog/impact.ts';
 export type { Signing, SignOptions } from './catalog/signing.ts';
 export type { ArtefactKind } from './formats/badge.ts';
@@ -19,7 +18,8 @@ export type { Sources } from './ledger/sources.ts';
 export type { Store } from './ledger/store.ts';
 export type { HomeOptions } from './ledger/vault.ts';
 export type { Verification } from './ledger/verify.ts';
-export { type Home, openHome } from './library/home.ts';
+export type { Home } from './library/home.ts';
+export { documentsIn, openHome } from './library/later.ts';
 export {
   type Governed,
   openSurety,

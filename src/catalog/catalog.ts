@@ -58,8 +58,3 @@ export class Catalog {
     return (await import('./knowledge.ts')).quarantine(this.#ledger, folder, documents, undo);
   }
 }
-
-/** A knowledge folder's documents, for an index: the words of its text, Markdown, HTML and PDF, less those in quarantine. */
-export async function* documentsIn(folder: string): AsyncGenerator<{ source: string; text: string }> {
-  yield* (await import('./knowledge.ts')).documentsIn(folder);
-}

@@ -17,6 +17,8 @@ if (
   const { hook }: typeof import('./hook.ts', { with: { 'resolution-mode': 'import' }}) =
     bundle.runInThisContext()(require, filename);
   void hook({ policy });
+} else if (process.features.require_module) {
+  require('./program.js'); // It starts sooner than an import.
 } else {
   void import('./program.js');
 }

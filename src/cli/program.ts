@@ -16,9 +16,7 @@ program.hook('preAction', (_, chosen) => {
   if (chosen.opts().unattended) process.env.SURETY_UNATTENDED = '1';
 });
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
   else report(error);
-}
+});

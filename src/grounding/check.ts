@@ -6,14 +6,12 @@ import { Corpus } from './corpus.ts';
 import { type Answered, type Claim, type Grounding, ground } from './ground.ts';
 import { trespassesIn } from './scope.ts';
 import { isRefusing } from './sentences.ts';
-import { isContent, stemsOf } from './words.ts';
+import { among, isContent, stemsOf } from './words.ts';
 
 const SHORT = 200;
 /** The words of a result that says that there is none. */
-const NO_RESULT = new Set(
-  stemsOf(
-    'result results found matches match data items rows documents hits total count content type null true false empty error 0 nothing none relevant query search returned available record entries',
-  ),
+const isOfNoResult = among(
+  'result results found matches match data items rows documents hits total count content type null true false empty error 0 nothing none relevant query search returned available record entries',
 );
 
 /** Whether some results, together, hold next to nothing. */
@@ -22,7 +20,7 @@ export function isEmpty(results: readonly unknown[]): boolean {
   const { text } = new Corpus(results);
   return (
     text.length < SHORT * results.length + SHORT &&
-    stemsOf(text).every((stem) => !isContent(stem) || NO_RESULT.has(stem))
+    stemsOf(text).every((stem) => !isContent(stem) || isOfNoResult(stem))
   );
 }
 

@@ -5,7 +5,7 @@ import { momentsIn } from './amounts.ts';
 import { Corpus } from './corpus.ts';
 import { checkNumbers } from './numbers.ts';
 import { refusalsIn, sentencesOf, spansOf } from './sentences.ts';
-import { eachWord, isContent, pairOf, stemsOf } from './words.ts';
+import { among, eachWord, isContent, pairOf } from './words.ts';
 
 /** An answer, with what it could draw on. */
 export interface Answered {
@@ -53,7 +53,7 @@ const LAYOUT =
 /** Words that tell the reader whom to ask, or what to say. Only the figures in them are claims. */
 const REFERRAL =
   /\b(?:(?:please|you (?:can|could|may|might|should)(?: want to)?|try|I (?:suggest|recommend)) (?:ask|check|consult|contact|reach)\w*|(?:reply|respond) with)\b[^\n.!?]{0,200}/gi;
-const CALENDAR = new Set(stemsOf('monday tuesday wednesday thursday friday saturday sunday'));
+const isWeekday = among('monday tuesday wednesday thursday friday saturday sunday');
 /** German gives every noun a capital. */
 const GERMAN = /\b(?:der|das|und|ist|nicht|mit|wurde|[Ii]hre?)\b/g;
 /** A mark must not split an id, a file's name or an address. */
@@ -116,7 +116,7 @@ export function ground({ answer, sources, question = '' }: Answered): Grounding 
         ({ stem, start, end }) =>
           end - start > ABBREVIATION &&
           isContent(stem) &&
-          !CALENDAR.has(stem) &&
+          !isWeekday(stem) &&
           /\p{Ll}/u.test(answer.slice(start, end)),
       );
     return own.length > 0 ? { start: own[0]?.start ?? 0, end: span.end, own } : [];

@@ -82,9 +82,18 @@ const EMPTY = `a an the and or but nor so yet if then than as of in on at to for
   discuss report note summary summarize word question answer follow sure please let know help hope need use make get take way step
   specific various several different certain general typically usually often important additional further unable sorry yes`;
 
-const empty = new Set(stemsOf(EMPTY));
+/** A test of whether a stem is that of one of some words, which are read when it is first used. */
+export function among(words: string): (stem: number) => boolean {
+  let stems: ReadonlySet<number> | undefined;
+  return (stem) => {
+    stems ??= new Set(stemsOf(words));
+    return stems.has(stem);
+  };
+}
+
+const isEmpty = among(EMPTY);
 
 /** Whether a word says anything that a source could support. */
 export function isContent(stem: number): boolean {
-  return !empty.has(stem);
+  return !isEmpty(stem);
 }

@@ -13,7 +13,6 @@ import {
   type Touched,
 } from '../policy/paths.ts';
 import type { Policy, Tool } from '../policy/policy.ts';
-import { partsOfScript } from '../policy/shell/script.ts';
 import { quoted } from '../policy/shell/words.ts';
 import { partOfQuery } from '../policy/sql.ts';
 
@@ -32,6 +31,13 @@ export interface View {
 }
 
 const STEERING_FIELD = /^(?:args|arguments|argv|env|environment|shell|interpreter)$/i;
+
+let shellParser: typeof import('../policy/shell/script.ts') | undefined;
+
+/** Loads the parser of scripts, which only a policy with a shell needs. */
+export async function loadShellParser(): Promise<void> {
+  shellParser ??= await import('../policy/shell/script.ts');
+}
 
 function isSurety(part: Part): boolean {
   return (
@@ -83,6 +89,7 @@ function partsOf(
   };
   // A list may be a program and its arguments, or several scripts.
   const scripts = texts.length > 1 ? [...texts, texts.map(quoted).join(' ')] : texts;
+  const { partsOfScript } = shellParser as NonNullable<typeof shellParser>;
   const parts = scripts.flatMap((text) => partsOfScript(text, surroundings));
   // The tool's other arguments could set its environment or its input.
   const isSteered = Object.keys(args).some((key) => key !== argument[0] && STEERING_FIELD.test(key));

@@ -2,7 +2,6 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { Readable } from 'node:stream';
-import { ReadableStream } from 'node:stream/web';
 import type { Tokens } from '../formats/entry.ts';
 import { demand } from '../formats/errors.ts';
 import { type ContextSnapshot, snapshotContext, verifyContext } from '../guards/pins.ts';

@@ -9,6 +9,7 @@ import type { Policy } from '../policy/policy.ts';
 import type { PolicyFile, PolicyInput } from '../policy/schema.ts';
 import type { Source } from '../policy/source.ts';
 import { loadSqlParser } from '../policy/sql.ts';
+import { loadShellParser } from './calls.ts';
 import { expand, follow } from './resolve.ts';
 
 /** The largest policy file, in bytes. */
@@ -67,7 +68,9 @@ async function withParsers(policy: Policy): Promise<Policy> {
     policy.mode !== 'off' || !drillHome(),
     'with `mode: off`, a drill could not keep tools from running',
   );
-  if (policy.scope || [...policy.declarations.values()].some(({ sql }) => sql)) await loadSqlParser();
+  const declared = [...policy.declarations.values()];
+  if (policy.scope || declared.some(({ sql }) => sql)) await loadSqlParser();
+  if (declared.some(({ shell }) => shell)) await loadShellParser();
   return policy;
 }
 
