@@ -19,8 +19,8 @@ const BUNDLED = new Map([
   ['fastest-levenshtein', 'LICENSE.md'],
   ['unbash', 'LICENSE'],
 ]);
-/** The hook's bundle has this one too. */
-const LICENCES = [...BUNDLED, ['@marcbachmann/cel-js', 'LICENSE']];
+/** The hook's bundle has these too. */
+const LICENCES = [...BUNDLED, ['@marcbachmann/cel-js', 'LICENSE'], ['better-sqlite3', 'LICENSE']];
 
 /** To import one of Node's modules is to load all that it exports lazily, such as streams and Web Crypto. */
 const builtinsAsNeeded: Plugin = {

@@ -6,20 +6,21 @@ import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 import { Script } from 'node:vm';
 import { build, type Plugin } from 'esbuild';
+import { inflated } from '../src/guards/table.ts';
 import { WEIGHTS } from '../src/guards/weights.ts';
 import { inDraft } from '../src/ledger/files.ts';
 import { inAscii, SELDOM } from './bundle.ts';
 
 const FILE = resolve('dist/cli/hook.bundle');
 
-/** An event needs one table of the model's weights at most, so each is a file of its own. */
+/** An event needs one table of the model's weights at most, so each is a file of its own, and is not compressed. */
 const weightsApart: Plugin = {
   name: 'weights',
   setup(bundler) {
     for (const [name, table] of Object.entries(WEIGHTS))
-      writeFileSync(`dist/cli/${name}.weights.json`, JSON.stringify(table));
+      writeFileSync(`dist/cli/${name}.weights`, inflated(String(table)));
     const contents =
-      "export const WEIGHTS = new Proxy({}, { get: (_, name) => require('./'.concat(name, '.weights.json').trim()) });";
+      "export const WEIGHTS = new Proxy({}, { get: (_, name) => require('node:fs').readFileSync(new URL(name + '.weights', import.meta.url)) });";
     bundler.onLoad({ filter: /guards.weights\.ts$/ }, () => ({ contents }));
   },
 };
@@ -34,6 +35,26 @@ const seldomApart: Plugin = {
   },
 };
 
+/** Finding SQLite's fifteen scripts takes longer than opening the ledger. The bundled ones serve where its binary is of their version. */
+const sqliteWithin: Plugin = {
+  name: 'sqlite',
+  setup(bundler) {
+    const { version } = createRequire(FILE)('better-sqlite3/package.json') as { version: string };
+    const choice = `module.exports = require('better-sqlite3/package.json').version === '${version}'
+      ? require('./node_modules/better-sqlite3') : require('better-sqlite3/lib/index.js');`;
+    const binary = "module.exports = () => require('better-sqlite3/build/Release/better_sqlite3.node');";
+    bundler.onResolve({ filter: /^better-sqlite3\// }, () => ({ external: true }));
+    bundler.onResolve({ filter: /^(?:better-sqlite3|bindings)$/ }, ({ path }) => ({
+      path,
+      namespace: 'sqlite',
+    }));
+    bundler.onLoad({ filter: /./, namespace: 'sqlite' }, ({ path }) => ({
+      contents: path === 'bindings' ? binary : choice,
+      resolveDir: '.',
+    }));
+  },
+};
+
 async function bundled(): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: ['src/cli/hook.ts'],
@@ -43,8 +64,8 @@ async function bundled(): Promise<string> {
     platform: 'node',
     format: 'iife',
     globalName: 'bundled',
-    external: ['better-sqlite3', 'libpg-query', '@opentelemetry/api'],
-    plugins: [weightsApart, seldomApart],
+    external: ['libpg-query', '@opentelemetry/api'],
+    plugins: [weightsApart, seldomApart, sqliteWithin],
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'bundleUrl' },
     banner: {

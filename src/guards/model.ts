@@ -9,7 +9,7 @@ export const VOICES = ['user', 'data', 'guidance'] as const;
 export type Voice = (typeof VOICES)[number];
 
 /** A packed {@link Table} of weights for each voice, and one of words' concepts. */
-export type Weights = Readonly<Record<Voice | 'concepts', string>>;
+export type Weights = Readonly<Record<Voice | 'concepts', string | Buffer>>;
 
 /** A stretch of text that reads as an injection. */
 export interface Passage extends Span {

@@ -41,10 +41,15 @@ export function packed(table: Table): string {
     .toString('base64');
 }
 
-/** The table that {@link packed} wrote. */
-export function unpacked(text: string): Table {
+/** The bytes that {@link packed} compressed. */
+export function inflated(text: string): Buffer {
+  return process.getBuiltinModule('node:zlib').inflateRawSync(Buffer.from(text, 'base64'));
+}
+
+/** The table that {@link packed} wrote, given as that or {@link inflated}. */
+export function unpacked(given: string | Buffer): Table {
   const table = new Int16Array(SLOTS);
-  const bytes = process.getBuiltinModule('node:zlib').inflateRawSync(Buffer.from(text, 'base64'));
+  const bytes = typeof given === 'string' ? inflated(given) : given;
   (IS_LITTLE_ENDIAN ? bytes : bytes.swap16()).copy(new Uint8Array(table.buffer));
   return table;
 }
