@@ -90,9 +90,12 @@ export async function benchCommands(root: string): Promise<void> {
     const folder = join(root, `commands-${size}`);
     mkdirSync(folder);
     for (const words of await commandsOn(folder, size)) {
+      // The red team finds that its tools are not declared, and so exits 1.
       const times = Array.from(
         { length: ROUNDS },
-        () => measured(join(folder, 'home'), ['dist/cli/main.cjs', ...words]).micros,
+        () =>
+          measured(join(folder, 'home'), ['dist/cli/main.cjs', ...words], Number(words[0] === 'redteam'))
+            .micros,
       );
       const name = words.filter((word) => !word.includes('/')).join(' ');
       rows[name] = [...(rows[name] ?? []), Math.round(Math.min(...times) / 1000)];

@@ -23,12 +23,12 @@ const [CALLS, PARTS] = [1_000_000, 10];
 export function measured(
   home: string,
   args: readonly string[],
-  input?: string,
+  expected = 0,
 ): { micros: number; mb: number; stdout: string } {
   const start = performance.now();
-  const options = { env: { SURETY_HOME: home }, encoding: 'utf8', input, maxBuffer: 2 ** 30 } as const;
+  const options = { env: { SURETY_HOME: home }, encoding: 'utf8', maxBuffer: 2 ** 30 } as const;
   const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PEAK, ...args], options);
-  assert.equal(status, 0, stderr);
+  assert.equal(status, expected, `${args.join(' ')}: ${stderr}`);
   return {
     micros: (performance.now() - start) * 1000,
     mb: Number(stderr.trim().split('\n').at(-1)) / 1024,
@@ -53,7 +53,7 @@ export async function benchVerify(folder: string): Promise<void> {
   ratio(`its ${mb.toFixed(0)} MB against ${MAX_MB}`, mb / MAX_MB, { max: 1 });
 }
 
-/** Makes a million reads in one process, and compares the last tenth with the second. */
+/** Makes a million reads in one process, and compares the second half with the first. Caches fill and empty within each. */
 export async function benchEndurance(folder: string): Promise<void> {
   setFlagsFromString('--expose-gc');
   const collect: () => void = runInNewContext('gc');
@@ -84,10 +84,9 @@ export async function benchEndurance(folder: string): Promise<void> {
     `\nEach tenth of a million calls, in µs a call and in MB. A call stores ${(statSync(join(home, 'ledger.db')).size / CALLS).toFixed(0)} bytes`,
   );
   console.table(parts);
-  for (const key of ['micros', 'heap'] as const)
-    ratio(
-      `the last tenth's ${key} against the second's`,
-      (parts.at(-1)?.[key] ?? 0) / (parts[1]?.[key] ?? 1),
-      { max: 1.25 },
-    );
+  for (const key of ['micros', 'heap'] as const) {
+    const all = parts.map((part) => part[key]);
+    const growth = Math.max(...all.slice(PARTS / 2)) / Math.max(...all.slice(0, PARTS / 2));
+    ratio(`the second half's most ${key} against the first's`, growth, { max: 1.25 });
+  }
 }

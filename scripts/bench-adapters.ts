@@ -83,7 +83,8 @@ const DRIVERS: Record<string, Driver> = {
   },
   async LangChain(calls, execute, surety) {
     const model = fakeModel();
-    for (let id = 0; id < calls; id++) model.respondWithTools([{ name: NAME, args: { id } }]);
+    for (let id = 0; id < calls; id++)
+      model.respond(new AIMessage({ content: '', tool_calls: [{ id: `c${id}`, name: NAME, args: { id } }] }));
     const middleware = surety ? [suretyMiddleware(surety)] : [];
     const agent = createAgent({
       model: model.respond(new AIMessage(ANSWER)),

@@ -77,10 +77,13 @@ function withDatesAsText(args: unknown): unknown {
   }
 }
 
+/** How JSON starts, or all of a number or a word of it. To throw on other text takes longer than to hash it. */
+const MAY_BE_JSON = /^(?:[[{"]|[\w.+-]+$)/;
+
 /** Frameworks turn results into JSON text and back, and trim texts. */
-function keyOf({ role, content }: Piece): string {
-  const value = typeof content === 'string' ? (parsedJson(content) ?? content.trim()) : content;
-  return `${role}\n${digestOf([value])}`;
+function digestOfText(text: string): string {
+  const trimmed = text.trim();
+  return digestOf([(MAY_BE_JSON.test(trimmed) ? parsedJson(text) : undefined) ?? trimmed]);
 }
 
 /** One run of a framework's agent. */
@@ -91,6 +94,8 @@ export class HostedTurn {
   /** The keys of the pieces that are accounted for, and those of them that the ledger does not have yet. */
   readonly #seen = new Set<string>();
   readonly #unwritten: string[] = [];
+  /** Each step's prompt has all the earlier texts again. */
+  readonly #digests = new Map<string, string>();
   /** The ids of the calls whose results have been recorded. */
   readonly #answered = new Set<string | undefined>();
   readonly #tokens = { input: 0, output: 0 };
@@ -290,7 +295,7 @@ export class HostedTurn {
   /** The pieces that this conversation has not recorded. They count as seen from here on. */
   async #unseen(pieces: readonly Piece[]): Promise<Piece[]> {
     const keyed = pieces
-      .map((piece) => ({ piece, key: keyOf(piece) }))
+      .map((piece) => ({ piece, key: this.#keyOf(piece) }))
       .filter(({ key }) => !this.#seen.has(key));
     if (keyed.length === 0) return [];
     const known = await this.#context.turn.act(
@@ -304,13 +309,20 @@ export class HostedTurn {
     return unseen.map(({ piece }) => piece);
   }
 
+  #keyOf({ role, content }: Piece): string {
+    if (typeof content !== 'string') return `${role}\n${digestOf([content])}`;
+    const digest = this.#digests.get(content) ?? digestOfText(content);
+    this.#digests.set(content, digest);
+    return `${role}\n${digest}`;
+  }
+
   #delivered(text: string): void {
     this.#said.push(text);
     this.#note({ role: 'assistant', content: text });
   }
 
   #note(piece: Piece): void {
-    const key = keyOf(piece);
+    const key = this.#keyOf(piece);
     if (!this.#seen.has(key)) this.#unwritten.push(key);
     this.#seen.add(key);
   }
