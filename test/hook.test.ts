@@ -2,9 +2,11 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
-import { need } from './services.ts';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { need, usePostgres } from './services.ts';
 import { CARD, cli, POISON, scratch } from './world.ts';
+
+const postgres = usePostgres();
 
 function session(more = () => '') {
   const folder = scratch();
@@ -39,6 +41,23 @@ function session(more = () => '') {
       .map((line) => JSON.parse(line).entry);
   return { home, cwd, policy, raw, send, call, log };
 }
+
+test('its labels and its failures are the same on PostgreSQL', async (context) => {
+  const url = await (await postgres(context)).database();
+  onTestFinished(() => vi.unstubAllEnvs());
+  vi.stubEnv('SURETY_DATABASE_URL', url);
+  const { home, raw, send, call } = session();
+  send('UserPromptSubmit', { prompt: 'Fix the build' });
+  call('Read', { file_path: 'a' }).finish({ content: POISON });
+  const { decision, event } = call('Write', { file_path: 'b', content: '' });
+  expect(decision).toBe('ask');
+  expect(cli(home, ['verify', '--json']).json.ok).toBe(true);
+
+  vi.stubEnv('SURETY_DATABASE_URL', `${url}_missing`);
+  const { status, stderr } = raw('PreToolUse', event);
+  expect(status).toBe(2);
+  expect(stderr).toContain('Check SURETY_DATABASE_URL');
+});
 
 test('a turn is recorded across processes, and a result records the approval that let it run', () => {
   const { home, cwd, send, call, log } = session();

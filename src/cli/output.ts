@@ -1,6 +1,6 @@
 // Everything that a command prints passes through here, so that no model's or tool's text can drive a terminal.
 import { once } from 'node:events';
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { messageOf, type SuretyError } from '../formats/errors.ts';
 import { harmless } from '../formats/text.ts';
 
 /** The options that every command has. */
@@ -47,7 +47,8 @@ export function counted(count: number, one: string, many = `${one}s`): string {
 
 /** Reports an error, and sets the exit status. */
 export function report(error: unknown): void {
-  const known = error instanceof SuretyError ? error : undefined;
+  // The hook's bundle has another copy of the class than the modules that it loads.
+  const known = error instanceof Error && 'help' in error ? (error as SuretyError) : undefined;
   const lines = known?.code === 'bad-policy' ? known.message.split('\n') : [messageOf(error)];
   warn(...lines.map((line) => `surety: ${line}`), ...(known?.help ? field('next', known.help) : []));
 
