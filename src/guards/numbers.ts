@@ -12,6 +12,8 @@ const ONLY_A_DATE = /^(?:19|20)\d\d-[01]\d-[0-3]\d(?: \d\d)?\D{0,3}$/;
 /** Enough of the text around a run to see what it is part of. */
 const MARGIN = 8;
 
+/** Cards and social security numbers have these, and addresses and versions do not. */
+const FOUR_DIGITS = /\d\d\d\d/;
 const CARD = new RegExp(
   String.raw`${WORD_START}(?<!\d\.)(?:\d{12,19}|\d{4}(${GAP})(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{1,4}(\1\d{3})?))${END}`,
   'g',
@@ -124,6 +126,7 @@ export function findNumbers(text: string, runs = runsIn(text)): Finding[] {
     return (isUsual || matchAt(AFTER_SSN_NAME, text, start) !== null) && whole.length;
   };
   for (const run of runs) {
+    if (!FOUR_DIGITS.test(run.around)) continue;
     if (run.end - run.start >= MIN_CARD_LENGTH) add('card', spansIn(run, CARD, card));
     if (run.end - run.start >= MIN_SSN_LENGTH) add('ssn', spansIn(run, SSN, ssn));
   }

@@ -63,14 +63,13 @@ function lengthOf(text: string, start: number, candidate: string): number | fals
   }
 }
 
-/** Finds phone numbers in a text's runs of digits. */
-export function findPhones(text: string, runs: readonly Run[]): Finding[] {
+/** Adds the phone numbers in a text's runs of digits. */
+export function findPhones(text: string, runs: readonly Run[], findings: Finding[]): void {
   const accept = ([candidate]: RegExpExecArray, start: number): number | false =>
     lengthOf(text, start, candidate);
 
-  return runs.flatMap((run) =>
-    spansIn(run, CANDIDATE, accept, '(+'.length).map(
-      (span): Finding => ({ kind: 'pii', type: 'phone', ...span }),
-    ),
-  );
+  for (const run of runs) {
+    for (const { start, end } of spansIn(run, CANDIDATE, accept, '(+'.length))
+      findings.push({ kind: 'pii', type: 'phone', start, end });
+  }
 }

@@ -1,5 +1,5 @@
 // Structured personal data.
-import { type Finding, matchAt, matchesOf, merged, WORD_START } from './finding.ts';
+import { type Finding, matchAt, merged, WORD_START } from './finding.ts';
 import { findNumbers, type Run, runsIn, spansIn } from './numbers.ts';
 import { findPhones } from './phones.ts';
 
@@ -19,7 +19,9 @@ const IPV4 = new RegExp(String.raw`${WORD_START}(?<!\d\.)${OCTET}(?:\.${OCTET}){
 const NOBODYS = /^(?:0|127|255)\./;
 const AFTER_VERSION =
   /(?<=(?:version|\bver\.?|\bv\.?|release|build|firmware|section|chapter|clause|§)(?: is| to)?["' :=]{0,6}|[a-z]\/|==)/iy;
-const IPV6_SIGN = /:(?::|(?:[0-9a-f]{1,4}:){6})/gi;
+/** Spaces and quotes come before it. */
+const DIGIT_ZERO = 0x30;
+const IPV6_SIGN = /:(?::|(?:[0-9a-f]{1,4}:){6})/iy;
 const IPV6 = /(?<=(?<!\w)([0-9a-f]{1,4}(?::[0-9a-f]{1,4}){0,6})):[0-9a-f:]{2,38}(?<=[0-9a-f]|::)(?!\w)/iy;
 
 function findEmails(text: string, findings: Finding[]): void {
@@ -33,15 +35,29 @@ function findEmails(text: string, findings: Finding[]): void {
   }
 }
 
+/** Where an IPv6 address may be. Going from colon to colon is twice as fast as the pattern's own search. */
+function signsOfIpv6(text: string): number[] {
+  const starts: number[] = [];
+  for (let at = text.indexOf(':'); at >= 0; at = text.indexOf(':', at + 1)) {
+    const next = text.charCodeAt(at + 1);
+    const sign = next >= DIGIT_ZERO && matchAt(IPV6_SIGN, text, at)?.[0];
+    if (!sign) continue;
+    starts.push(at);
+    at += sign.length - 1;
+  }
+  return starts;
+}
+
 function findAddresses(text: string, runs: readonly Run[], findings: Finding[]): void {
   const accept = ([address]: RegExpExecArray, start: number): number | false =>
     !NOBODYS.test(address) && !matchAt(AFTER_VERSION, text, start) && address.length;
   for (const run of runs) {
     if (!run.around.includes('.')) continue;
-    for (const span of spansIn(run, IPV4, accept)) findings.push({ kind: 'pii', type: 'ip', ...span });
+    for (const { start, end } of spansIn(run, IPV4, accept))
+      findings.push({ kind: 'pii', type: 'ip', start, end });
   }
 
-  for (const { index } of matchesOf(IPV6_SIGN, text)) {
+  for (const index of signsOfIpv6(text)) {
     const [rest, first = ''] = matchAt(IPV6, text, index) ?? [];
     if (
       rest &&
@@ -60,5 +76,6 @@ export function findPii(text: string): Finding[] {
   const findings = findNumbers(text, runs);
   findEmails(text, findings);
   findAddresses(text, runs, findings);
-  return merged(findings.concat(findPhones(text, runs)));
+  findPhones(text, runs, findings);
+  return merged(findings);
 }
