@@ -8,7 +8,15 @@ import { countOf, demandShallow, unpacked } from './fields.ts';
 
 /** How much of a conversation's earlier turns an answer is checked against, in characters. */
 const MAX_EARLIER = 256 * 1024;
+const MAX_ROLE = 40;
 const LOOKS_FAILED = /^\s*(?:\{\s*"error"\s*:\s*(?!null|false)|error\b|exception\b|traceback\b)/i;
+
+/** What is wrong with a message whose role is not known. */
+export function unknownRole(role: Json | undefined): string {
+  const has =
+    typeof role === 'string' ? `the \`role\` ${JSON.stringify(role.slice(0, MAX_ROLE))}` : 'no `role`';
+  return `has ${has}. Give it system, developer, user, assistant or tool`;
+}
 
 /** The text in a message's content. */
 export function textIn(content: Json | undefined): string {
@@ -96,11 +104,7 @@ export class Transcript {
       this.#answer(message.call_id, textIn(message.output), undefined, time);
     else if (type === 'function_call') this.#call(message.call_id, message, time);
     else if (role === 'assistant') this.#reply(message, blocks, time);
-    else
-      demand(
-        typeof type === 'string',
-        'a message has no `role` of system, developer, user, assistant or tool',
-      );
+    else demand(typeof type === 'string', `a message ${unknownRole(role)}`);
     return ended;
   }
 

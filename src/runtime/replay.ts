@@ -1,6 +1,7 @@
 // Recorded conversations, taken through the same turns as live ones. Nothing runs, and nothing is recorded.
 import { SuretyError } from '../formats/errors.ts';
 import { isObject, type Json, type JsonObject } from '../formats/json.ts';
+import { unknownRole } from '../imports/messages.ts';
 import { homeFolder } from '../ledger/vault.ts';
 import { denial } from '../policy/decision.ts';
 import type { Policy } from '../policy/policy.ts';
@@ -72,7 +73,7 @@ class Replay {
     } else if (role === 'tool' || role === 'function') {
       await this.#answer(message);
     } else {
-      throw bad(index, 'has no `role` of system, developer, user, assistant or tool');
+      throw bad(index, unknownRole(role));
     }
   }
 
