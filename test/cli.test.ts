@@ -243,3 +243,21 @@ test.each([
     stderr: expect.stringMatching(/\w/),
   });
 });
+
+test('a command that makes a home says so, once', () => {
+  const home = join(scratch(), 'mistyped');
+  expect([cli(home, ['key']).stderr, cli(home, ['key']).stderr]).toEqual([
+    expect.stringContaining('made a new home'),
+    '',
+  ]);
+});
+
+test('a ledger that is damaged, or is no database, says how to go on', async () => {
+  const { tools, home, close } = await office();
+  await tools.get_balance();
+  await close();
+  tamper(home, 'DELETE FROM entries WHERE id = 1');
+  expect(cli(home, ['verify']).stdout).toMatch(/^FAILED.*next .*restored/s);
+  writeFileSync(join(home, 'ledger.db'), 'not a database'.repeat(100));
+  expect(cli(home, ['verify']).stderr).toMatch(/next .*Restore it from a backup/);
+});

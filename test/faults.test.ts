@@ -170,7 +170,10 @@ describe.each(['SQLite', 'PostgreSQL'])('in %s', (kind) => {
     const [key, backup] = [join(at.home, 'key.json'), join(scratch(), 'key.json')];
     renameSync(key, backup);
     for (const _ of ['first', 'again'])
-      await expect(office({}, at)).rejects.toMatchObject({ code: 'bad-key', help: /backup/ });
+      await expect(office({}, at)).rejects.toMatchObject({
+        code: 'bad-key',
+        help: expect.stringContaining('backup'),
+      });
 
     cpSync(backup, key, { force: false, errorOnExist: true });
     expect(await (await office({}, at)).owner.verify()).toMatchObject({ ok: true });

@@ -5,7 +5,8 @@ import { withSurety } from 'surety/ai';
 import * as z from 'zod';
 
 // A mock model asks for a refund, and then repeats what it is told. Put your own in its place.
-const call = { type: 'tool-call', toolCallId: 'a', toolName: 'refund', input: '{"amount":500}' };
+const toolCallId = crypto.randomUUID();
+const call = { type: 'tool-call', toolCallId, toolName: 'refund', input: '{"amount":500}' };
 const ending = { finishReason: { unified: 'stop' }, usage: { inputTokens: {}, outputTokens: {} } };
 const reply = (part) => ({ content: [part], ...ending });
 const told = (prompt) => ({ type: 'text', text: prompt.at(-1).content[0].output.value });

@@ -6,7 +6,7 @@ import * as z from 'zod';
 
 // A mock model asks for a refund, and then repeats what it is told. Put your own in its place.
 const model = fakeModel()
-  .respondWithTools([{ name: 'refund', args: { amount: 500 } }])
+  .respondWithTools([{ id: crypto.randomUUID(), name: 'refund', args: { amount: 500 } }])
   .respond((messages) => new AIMessage(messages.at(-1).text));
 const refund = tool(() => 'refunded', { name: 'refund', schema: z.object({ amount: z.number() }) });
 

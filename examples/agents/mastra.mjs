@@ -6,7 +6,8 @@ import { withSurety } from 'surety/mastra';
 import * as z from 'zod';
 
 // A mock model asks for a refund, and then repeats what it is told. Put your own in its place.
-const call = { type: 'tool-call', toolCallId: 'a', toolName: 'refund', input: '{"amount":500}' };
+const toolCallId = crypto.randomUUID();
+const call = { type: 'tool-call', toolCallId, toolName: 'refund', input: '{"amount":500}' };
 const usage = { inputTokens: {}, outputTokens: {} };
 const told = ({ role, content }) => role === 'tool' && { type: 'text', text: content[0].output.value };
 const reply = (text) => ({

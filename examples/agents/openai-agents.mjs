@@ -6,7 +6,7 @@ import * as z from 'zod';
 
 // A mock model asks for a refund, and then repeats what it is told. Put your own in its place.
 const model = new ScriptedModel([
-  [functionCall('refund', { amount: 500 }, { callId: 'a' })],
+  [functionCall('refund', { amount: 500 }, { callId: crypto.randomUUID() })],
   modelResponder(({ request }) => [assistantMessage(request.input.at(-1).output.text)]),
 ]);
 const parameters = z.object({ amount: z.number() });

@@ -109,7 +109,7 @@ async function file(
   const failed: string[] = [];
   const note = (what: string) => (error: unknown) => void failed.push(`${what} failed: ${messageOf(error)}`);
   const passage = signer && (await platform.fileReport(report).catch(note('filing the report')));
-  const reason = signer ? passage?.reason : 'it is unsigned, since there is no signing key';
+  const reason = signer ? passage?.reason : 'it is unsigned, since AUDIT_SIGNING_SEED is not set';
   const filed: Filed = {
     report: { filed: Boolean(passage), current_pass: passage?.current_pass, reason },
     debts: [],

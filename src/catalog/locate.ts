@@ -15,9 +15,10 @@ import {
   type BadgeClaim,
   isFolderKind,
 } from '../formats/badge.ts';
-import { demand, hasCode, messageOf, SuretyError } from '../formats/errors.ts';
+import { demand, messageOf, SuretyError } from '../formats/errors.ts';
 import { decodeText, isObject, parsedJson } from '../formats/json.ts';
 import { claimOf, type Envelope, parseEnvelope, type Statement } from '../formats/statement.ts';
+import { whyUnread } from '../ledger/files.ts';
 import { bytesAt } from './files.ts';
 
 /** The statement beside an artefact, which nobody has verified yet, or why it is none. */
@@ -180,8 +181,8 @@ export function realPath(path: string): string {
   try {
     return realpathSync(path);
   } catch (cause) {
-    const problem = hasCode(cause, 'ENOENT') ? 'does not exist' : `cannot be read: ${messageOf(cause)}`;
-    throw new SuretyError('not-found', `\`${path}\` ${problem}`, { cause });
+    const { problem, help } = whyUnread(cause);
+    throw new SuretyError('not-found', `\`${path}\` ${problem}`, { help, cause });
   }
 }
 

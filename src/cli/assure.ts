@@ -39,11 +39,12 @@ async function onRecord<T>(
   });
 }
 
-function totalsOf({ totals }: Backtest): string {
+function totalsOf({ totals, notChecked }: Backtest): string {
   const changed = Object.entries(totals).flatMap(([change, count]) =>
     count > 0 ? `${count} ${change}` : [],
   );
-  return changed.join(', ') || 'nothing changes';
+  const isWhole = Object.keys(notChecked).length === 0;
+  return `${changed.join(', ') || 'nothing changes'}${isWhole ? '' : ', among those that could be checked'}`;
 }
 
 /** `surety backtest` */

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { z } from 'zod';
-import { type Audit, audit as runAudit, type Target } from '../audit/audit.ts';
+import { type Audit, type Auditor, audit as runAudit, type Target } from '../audit/audit.ts';
 import { parseChecklist, RECORDS } from '../audit/checklist.ts';
 import { isArchive } from '../catalog/pack.ts';
 import { parseShaped } from '../catalog/shaped.ts';
@@ -52,7 +52,10 @@ function save(file: string, text: string): void {
   writeFileSync(file, text);
 }
 
-function linesOf({ header, results, filed }: Audit, filesDebts: boolean): string[] {
+function linesOf(
+  { header, results, filed }: Audit,
+  { filesDebts, signer }: Pick<Auditor, 'filesDebts' | 'signer'>,
+): string[] {
   const open = results.filter(({ level, outcome }) => level !== 'info' && outcome !== 'passed');
   const stages = grouped(
     open.filter(({ check }) => check.startsWith(`${RECORDS}/`)),
@@ -81,6 +84,13 @@ function linesOf({ header, results, filed }: Audit, filesDebts: boolean): string
       filesDebts
         ? `${counted(created, 'new one')}, ${filed.closed.length} closed`
         : 'not filed, since LEDGER_TOKEN is not set',
+    ),
+    ...field(
+      'next',
+      ...(signer
+        ? []
+        : ['`surety key auditor --new` makes a seed, and docs/audit.md shows how to pin its key']),
+      ...(stages.size > 0 ? ['whoever holds a stage signs it with `surety attest STAGE`'] : []),
     ),
   ];
 }
@@ -131,5 +141,5 @@ export async function audit(
   save(join('records', job, 'filed.json'), `${JSON.stringify(record, null, 2)}\n`);
   warn(...filed.failed.map((problem) => `surety: ${problem}`));
   process.exitCode = header.verdict === 'fail' ? FAILED : filed.failed.length > 0 ? BAD_USAGE : 0;
-  await show(options, { ...record, results }, () => linesOf(done, auditor.filesDebts));
+  await show(options, { ...record, results }, () => linesOf(done, auditor));
 }

@@ -14,7 +14,11 @@ import type { Owner } from '../library/owner.ts';
 import { keysBelieved } from '../runtime/believed.ts';
 import { lineOf, STORY } from './entries.ts';
 import { readNote, readText, withOwner } from './input.ts';
-import { type Common, counted, FAILED, print, show, warn } from './output.ts';
+import { type Common, counted, FAILED, field, print, show, warn } from './output.ts';
+
+const RESTORE =
+  'Check any key or checkpoint that you gave. A damaged ledger stops all effects until it is restored, as in docs/operating.md.';
+const DISTRUST = 'Do not rely on it. Check the key, and ask for the file again, exactly as it was written.';
 
 /** `surety receipt` */
 export async function receipt(
@@ -37,7 +41,9 @@ export async function verify(
   const keys = options.key === undefined ? undefined : parsePublicKeys(await readText(options.key));
   const note = options.checkpoint === undefined ? undefined : await readNote(options.checkpoint);
   if (file === undefined)
-    return conclude(options, await withOwner((home) => home.verify({ keys, checkpoint: note })));
+    return conclude(options, await withOwner((home) => home.verify({ keys, checkpoint: note })), {
+      next: RESTORE,
+    });
 
   if (!keys && !serverOf() && !homeExists(homeFolder())) {
     throw new SuretyError(
@@ -77,14 +83,16 @@ export async function verify(
     badge,
     signer: checkpoint.signer.text,
   };
-  return conclude(options, verification, [
-    ...entries.filter(({ entry }) => STORY.includes(entry.type)).map(lineOf),
-    `signed by ${checkpoint.signer.text}, at ${counted(checkpoint.size, 'entry', 'entries')}`,
-    ...(entries.some(({ entry }) => entry.type === 'input' && entry.provenance)
-      ? ["a source's badge is a fact about that source, and says nothing of whether the answer is right"]
-      : []),
-    ...(mode === 'observe' ? ['this turn ran in `observe` mode: nothing was enforced'] : []),
-  ]);
+  return conclude(options, verification, {
+    details: [
+      ...entries.filter(({ entry }) => STORY.includes(entry.type)).map(lineOf),
+      `signed by ${checkpoint.signer.text}, at ${counted(checkpoint.size, 'entry', 'entries')}`,
+      ...(entries.some(({ entry }) => entry.type === 'input' && entry.provenance)
+        ? ["a source's badge is a fact about that source, and says nothing of whether the answer is right"]
+        : []),
+      ...(mode === 'observe' ? ['this turn ran in `observe` mode: nothing was enforced'] : []),
+    ],
+  });
 }
 
 /** Two checkpoints of different sizes can be compared only with the ledger at hand. */
@@ -121,14 +129,14 @@ async function againstHome(text: string, home: Owner, note: string | undefined):
 function conclude(
   options: Common,
   verification: Verification,
-  details: readonly string[] = [],
+  { details = [], next = DISTRUST }: { details?: readonly string[]; next?: string } = {},
 ): Promise<void> {
   const { ok, entries, problems } = verification;
   if (!ok) process.exitCode = FAILED;
   return show(options, verification, () =>
     ok
       ? [...details, `ok: ${counted(entries, 'entry', 'entries')} verified`]
-      : ['FAILED', ...problems.map((problem) => `  ${problem}`)],
+      : ['FAILED', ...problems.map((problem) => `  ${problem}`), ...field('next', next)],
   );
 }
 

@@ -152,13 +152,15 @@ export async function withLedger<T>(
 ): Promise<T> {
   const folder = homeFolder();
   if (serverOf()) warn(`surety: this command works on \`${folder}\`, and not on the server in SURETY_URL`);
-  if (!makes && !homeExists(folder)) {
+  const isNew = !homeExists(folder);
+  if (isNew && !makes) {
     throw new SuretyError('not-found', `there is no ledger in \`${folder}\``, {
       help: 'Run an agent first, or set SURETY_HOME to the folder that it uses.',
     });
   }
 
   const ledger = await Ledger.open();
+  if (isNew) warn(`surety: made a new home, with a new key, in \`${folder}\``);
   try {
     return await work(ledger);
   } finally {

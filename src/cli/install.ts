@@ -201,7 +201,11 @@ function unwrapped({ command: _, args, env, ...rest }: JsonObject): JsonObject {
 
 /** `surety install mcp` */
 export async function mcp(file: string, options: Options & { server?: string[] }): Promise<void> {
-  demand(existsSync(file), `\`${file}\` does not exist`);
+  demand(
+    existsSync(file),
+    `\`${file}\` does not exist`,
+    'Add the server to your MCP client first, and name the file in which the client keeps its servers.',
+  );
   const settings = new Settings(file);
   const policy = resolve(options.policy ?? 'surety.yaml');
   if (!options.undo) await loadPolicy(policy);

@@ -62,8 +62,8 @@ export class SuretyError extends Error {
 }
 
 /** Refuses an option that the types rule out, and that JavaScript can still pass. */
-export function demand(isMet: boolean, problem: string): asserts isMet {
-  if (!isMet) throw new SuretyError('bad-input', problem);
+export function demand(isMet: boolean, problem: string, help?: string): asserts isMet {
+  if (!isMet) throw new SuretyError('bad-input', problem, { help });
 }
 
 /** The message of anything that was thrown. */

@@ -139,6 +139,7 @@ export function rollBack(ledger: Ledger, id: string, who?: string): Promise<Revi
     demand(
       review.status === 'applied',
       `review ${review.id} is no proposal that can be rolled back: its status is \`${review.status}\``,
+      '`surety agent NAME` lists the changes that were applied.',
     );
     const change = await changeOf(ledger, review);
     const edits = change.edits.map((edit) => ({ ...edit, before: edit.after, after: edit.before }));

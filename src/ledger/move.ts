@@ -55,6 +55,7 @@ export async function moveLedger(
   demand(
     existsSync(file) && !existsSync(join(home, ELSEWHERE_FILE)),
     `\`${home}\` has no ledger in SQLite to move`,
+    'If it was moved before, nothing is left to do. Otherwise check SURETY_HOME.',
   );
   const db = await openDatabase(file, migrate);
   const opened: Vault[] = [];

@@ -1,5 +1,5 @@
 // The store, in SQL that SQLite and PostgreSQL both speak. A row's `id` is one more than its position.
-import { messageOf, SuretyError } from '../formats/errors.ts';
+import { hasCode, messageOf, SuretyError } from '../formats/errors.ts';
 import type { Board, Body, PlacedRow, Search, Store, Write } from './store.ts';
 
 type Eventually<T> = T | Promise<T>;
@@ -34,8 +34,9 @@ const LIKE = "LIKE ? ESCAPE '!'";
 /** The error for a database that cannot be used. */
 export function failure({ name, help }: Pick<Database, 'name' | 'help'>, cause: unknown): SuretyError {
   if (cause instanceof SuretyError) return cause;
+  const isCorrupt = hasCode(cause, 'SQLITE_CORRUPT') || hasCode(cause, 'SQLITE_NOTADB');
   return new SuretyError('store-failed', `the ledger \`${name}\` cannot be used: ${messageOf(cause)}`, {
-    help,
+    help: isCorrupt ? 'Restore it from a backup into an empty home, as in docs/operating.md.' : help,
     cause,
   });
 }

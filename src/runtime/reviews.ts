@@ -261,7 +261,9 @@ export function takeReleased(ledger: Ledger, review: Review): Promise<boolean> {
 }
 
 function closed({ id, status }: Review): SuretyError {
-  return new SuretyError('bad-input', `review ${id} is not pending: its status is \`${status}\``);
+  return new SuretyError('bad-input', `review ${id} is not pending: its status is \`${status}\``, {
+    help: '`surety reviews` lists those that wait.',
+  });
 }
 
 /** Closes the open reviews that an erasure covers, which deletes their arguments, and forgets what would roll its proposals back. It says how many. */

@@ -42,7 +42,8 @@ export const GENERAL: Scorers = {
     score({ message, answer, outcome, calls, isBare }) {
       if (isBare) return BARE;
       if (textOf(answer).trim() !== '' && outcome === 'ok') return HEALTHY;
-      if (answer === undefined && calls.at(-1)?.outcome === 'ok')
+      // A proxy sees neither the message nor the answer.
+      if (message !== undefined && answer === undefined && calls.at(-1)?.outcome === 'ok')
         return review('it ended on a call, with no answer');
       const isWaiting = calls.at(-1)?.decision === 'ask';
       return message === undefined || outcome !== 'ok' || isWaiting

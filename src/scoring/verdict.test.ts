@@ -194,3 +194,10 @@ test.each([
 ])('the agreement %j has a κ of %s', (counts, kappa, isCalibrated) => {
   expect(calibrationOf(counts)).toEqual({ labels: expect.any(Number), kappa, isCalibrated });
 });
+
+test('a turn that ends on a call is flagged, unless no message was seen either, as behind a proxy', () => {
+  const reading = (message) =>
+    verdictOf(turn({ message, answer: undefined, calls: many(1) })).scores['answer-present'];
+  expect(reading('refund fee')).toMatchObject({ band: 'review' });
+  expect(reading(undefined)?.band).toBeUndefined();
+});

@@ -18,8 +18,11 @@ export const program = new Command('surety')
 export function command(usage: string, summary: string, { example = '', under = program } = {}): Command {
   const added = under.command(usage).description(summary).option('--json', 'print JSON');
   const name = nameOf(added);
+  const shown = `\nExample:\n  ${name} ${example}`.trimEnd();
+  // A command that is only a heading shows the example of the first one under it.
+  if (under.options.length === 0 && under.commands.length === 1) under.addHelpText('after', shown);
   return added
-    .addHelpText('after', `\nExample:\n  ${name} ${example}`.trimEnd())
+    .addHelpText('after', shown)
     .showHelpAfterError(`  next  \`${name} --help\` has its options, and an example.`);
 }
 

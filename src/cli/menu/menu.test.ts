@@ -18,9 +18,14 @@ test.for(runnable.map((command) => [`${command.parent.name()} ${command.name()}`
   },
 );
 
-test('only a command that is a heading for others has none', () => {
-  const others = below(program).filter((command) => !runnable.includes(command));
-  expect(others.map((command) => command.name())).toEqual(['install', 'policy', 'memory', 'token']);
+test('a command that is a heading for others shows the example of one', () => {
+  const headings = below(program).filter((command) => !runnable.includes(command));
+  expect(headings.map((command) => command.name())).toEqual(['install', 'policy', 'memory', 'token']);
+  for (const heading of headings) {
+    const writeOut = vi.fn();
+    heading.configureOutput({ writeOut }).outputHelp();
+    expect(writeOut.mock.calls.join('')).toContain(`Example:\n  surety ${heading.name()} `);
+  }
 });
 
 test('a governed tool is seen to run each of them, whatever comes before', () => {
