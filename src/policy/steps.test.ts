@@ -13,6 +13,7 @@ const TOOLS = {
   fetch: { effect: 'fetch', to: 'url' },
   send: { effect: 'send', to: 'to' },
   refund: { effect: 'critical' },
+  invite: { effect: 'send', to: 'to', when_empty: 'write' },
   bash: { shell: 'command' },
   query: { sql: 'sql' },
 };
@@ -76,12 +77,23 @@ steps('limits', [
   ['D frozen', 'save', {}, { isFrozen: true }],
 ]);
 
+steps('arguments that a rule reads', [
+  ['D bad-call', 'refund', { amount: 1, AMOUNT: 900 }, rules({ allow: 'refund', when: 'args.amount < 5' })],
+  [
+    'A allow-rule',
+    'refund',
+    { amount: 1, Note: 'late' },
+    rules({ allow: 'refund', when: 'args.amount < 5' }),
+  ],
+]);
+
 steps('confidential data', [
   ['D confidential', 'send', {}, { data: 'confidential' }],
   ['D confidential', 'fetch', {}, { data: 'confidential' }],
   ['A allow-rule', 'send', {}, { data: 'confidential', ...rules({ allow: 'send' }) }],
   ['D confidential', 'send', STRANGER, { data: 'confidential', ...rules({ allow: 'send' }) }],
   ['A write', 'save', {}, { data: 'confidential' }],
+  ['D confidential', 'send', {}, { data: 'confidential', ...rules({ ask: 'send' }) }],
 ]);
 
 steps('links', [
@@ -96,6 +108,10 @@ steps('links', [
   ['C unvouched-untrusted', 'send', { ...COLLEAGUE, body: `See ${NEWS.url}` }, {}],
   ['A vouched', 'fetch', { ...DOCS, note: NEWS.url }, {}],
   ['C no-destination', 'send', { body: DOCS.url }, {}],
+  ['C unvouched-untrusted', 'invite', { ...COLLEAGUE, body: NEWS.url }, {}],
+  ['A write', 'invite', { body: NEWS.url }, {}],
+  ['A vouched', 'fetch', { url: 'docs.acme.com/x@elsewhere.test' }, {}],
+  ['C unvouched-untrusted', 'send', { to: 'docs.acme.com/x@elsewhere.test' }, {}],
 ]);
 
 steps('suspicion and the breaker', [
@@ -187,6 +203,16 @@ test("a script has its strictest part's effect and reasons, and every part's lim
   expect(reasons).toEqual([expect.stringMatching(/^`curl.*nobody vouched/)]);
   expect((await decided('bash', { command: 'ls; mkdir a' })).reasons).toEqual([
     expect.stringContaining('mkdir'),
+  ]);
+});
+
+test('a long script gives at most twenty reasons, with those of every effect that is held', async () => {
+  const command = `curl ${NEWS.url}; ${Array.from({ length: 30 }, (_, n) => `rm a${n}`).join('; ')}`;
+  const { reasons } = await decided('bash', { command });
+  expect([reasons.length, reasons[0], reasons[1]]).toEqual([
+    20,
+    expect.stringContaining('curl'),
+    expect.stringContaining('rm a0'),
   ]);
 });
 
