@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { entriesOf, office, scratch, tamper } from '../../test/world.ts';
@@ -83,6 +83,102 @@ describe('verification names', () => {
         );
       }
     }
+  });
+});
+
+describe('verification also finds', () => {
+  const problemsOf = async (home, trust) => (await verified(home, trust)).problems;
+  const strip = (id) => `UPDATE entries SET body = NULL, salt = NULL WHERE id = ${id}`;
+
+  /** Runs a call in a conversation, and gives the row of its decision. */
+  async function called(home, conversation, changes = {}) {
+    const { surety, tools, owner, close } = await office(changes, { home });
+    await surety.turn({ conversation }, () => tools.get_balance({}));
+    const { position } = (await entriesOf(owner, { types: ['call'] })).at(-1);
+    await close();
+    return position + 1;
+  }
+
+  test("that the key which was given is another ledger's", async () => {
+    const [{ home, owner }, other] = [await office(), await office()];
+    expect(await problemsOf(home, { keys: other.owner.keys() })).toEqual([
+      expect.stringContaining('current key'),
+    ]);
+    expect(await problemsOf(home, { keys: [...other.owner.keys(), ...owner.keys()] })).toEqual([]);
+  });
+
+  test('an edited checkpoint beside the key', async () => {
+    const { home, note } = await filled();
+    writeFileSync(join(home, 'checkpoint'), note.replace('\n58\n', '\n47\n'));
+    expect(await problemsOf(home)).toEqual([expect.stringMatching(/beside the key.*signature/)]);
+  });
+
+  test('a removed body that an erasure did not cover, or that came after it', async () => {
+    const home = join(scratch(), 'home');
+    const [other] = [await called(home, 'kept'), await called(home, 'gone')];
+    const owner = await openHome({ home });
+    await owner.erase({ conversation: 'gone' }).finally(() => owner.close());
+    const later = await called(home, 'gone');
+    expect(await problemsOf(home)).toEqual([]);
+
+    for (const id of [other, later]) tamper(home, strip(id));
+    expect(await problemsOf(home)).toEqual(
+      [other, later].map((id) => `the body of entry ${id - 1} was removed`),
+    );
+  });
+
+  test('a body that was planted where only digests are kept', async () => {
+    const home = join(scratch(), 'home');
+    const id = await called(home, 'c', { record: 'digests' });
+    tamper(home, `UPDATE entries SET body = '{}' WHERE id = ${id}`);
+    expect(await problemsOf(home)).toEqual([`the body of entry ${id - 1} was edited`]);
+  });
+
+  test('a genuine entry that was taken from a copy of the ledger', async () => {
+    const [home, copy] = [join(scratch(), 'home'), scratch()];
+    await called(home, 'c');
+    cpSync(home, copy, { recursive: true });
+    const [id] = [await called(home, 'c'), await called(copy, 'c')];
+    tamper(
+      home,
+      `ATTACH '${copy}/ledger.db' AS copy; DELETE FROM entries WHERE id = ${id}; INSERT INTO entries SELECT * FROM copy.entries WHERE id = ${id}`,
+    );
+    expect((await problemsOf(home))[0]).toMatch(`entry ${id - 1} does not follow the one before it`);
+  });
+
+  test('a reordering among the last few entries', async () => {
+    const home = join(scratch(), 'home');
+    await called(home, 'c');
+    tamper(home, swap(0, 1));
+    expect(await problemsOf(home)).toEqual([
+      expect.stringMatching(/^entries 0 to \d+ are not as the checkpoint/),
+    ]);
+  });
+
+  test("an agent's record that was cut short, with the checkpoint gone too", async () => {
+    const { tools, owner, home, close } = await office();
+    await owner.approve((await tools.refund({ amount: 1 })).review);
+    const size = tamper(home, (db) => db.prepare('SELECT max(id) FROM entries').pluck().get());
+    await tools.refund({ amount: 1 });
+    await close();
+    tamper(home, `DELETE FROM entries WHERE id > ${size}`);
+    rmSync(join(home, 'checkpoint'));
+    expect(await problemsOf(home)).toEqual([expect.stringContaining('cut short')]);
+  });
+
+  test('damage at the end of a long ledger, and names the first hundred problems', async () => {
+    const { surety, tools, home, close } = await office();
+    await surety.turn({}, async () => {
+      for (let call = 0; call < 1100; call++) await tools.get_balance({ call });
+    });
+    await close();
+    tamper(home, "UPDATE entries SET text = text || ' ' WHERE id > 2050");
+    const problems = await problemsOf(home);
+    expect([problems.length, problems[0], problems.at(-1)]).toEqual([
+      101,
+      'entry 2050 was edited or forged',
+      'and more',
+    ]);
   });
 });
 
