@@ -1,7 +1,7 @@
 import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canonicalJson, copyJson } from './json.ts';
+import { canonicalJson, copyJson, keysWritten, MAX_DEPTH } from './json.ts';
 
 test('the canonical form is that of the reference implementation', () => {
   fc.assert(
@@ -43,3 +43,17 @@ test('a small value that unfolds into a vast one is refused', () => {
   for (let level = 0; level < 60; level++) value = [value, value];
   expect(() => copyJson(value)).toThrow(/over \d+ characters/);
 });
+
+test('keys are counted as they are written, whatever a string escapes', () => {
+  expect(keysWritten(String.raw`{"a":"\":\\","a":{"b":":"}}`)).toBe(3);
+});
+
+test.each([canonicalJson, copyJson])(
+  '%o leaves out what is undefined, and stops at the limit of nesting',
+  (read) => {
+    const nested = (depth) => JSON.parse('['.repeat(depth) + ']'.repeat(depth));
+    expect(read({ a: undefined })).toStrictEqual(read({}));
+    expect(() => read(nested(MAX_DEPTH))).not.toThrow();
+    expect(() => read(nested(MAX_DEPTH + 1))).toThrow('levels deep');
+  },
+);

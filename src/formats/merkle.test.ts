@@ -52,3 +52,11 @@ test('every consistency proof verifies, and none with a changed hash or root', (
     }
   }
 });
+
+test('a leaf is not in a tree at the index of its size', () => {
+  const leaf = leafHash('only');
+  expect([0, 1].map((index) => verifyInclusion(leaf, index, [], { size: 1, root: leaf }))).toEqual([
+    true,
+    false,
+  ]);
+});

@@ -119,15 +119,16 @@ describe('a statement', () => {
 });
 
 const auditor = nkeySigner(seedOf(Buffer.alloc(32, 3)));
+const EXPIRY = Date.UTC(2027, 1);
 const HEADER = {
   agent: 'no',
   version: '1.10',
   package_digest: `sha256:${CLAIM.digest}`,
-  checklist: 'ours: a "strict" one',
+  checklist: 'a "strict" signature: ours',
   checklist_digest: `sha256:${CLAIM.digest}`,
   verdict: 'pass',
-  audited_at: new Date(0).toISOString(),
-  expires_at: new Date(REPORT_LIFETIME).toISOString(),
+  audited_at: new Date(EXPIRY - REPORT_LIFETIME).toISOString(),
+  expires_at: new Date(EXPIRY).toISOString(),
 };
 const reported = (more, body = 'signature: in the text\n') =>
   writeReport({ ...HEADER, ...more }, body, auditor);
@@ -155,7 +156,7 @@ describe('a report', () => {
     ['missing, repeated or wrong', reported({ verdict: 'splendid' })],
     ['missing, repeated or wrong', reported({ package_digest: `${HEADER.package_digest}0` })],
     ['missing, repeated or wrong', reported({ checklist_digest: `x${HEADER.checklist_digest}` })],
-    ['missing, repeated or wrong', reported({ expires_at: new Date(REPORT_LIFETIME + 1).toISOString() })],
+    ['missing, repeated or wrong', reported({ expires_at: new Date(EXPIRY + 1).toISOString() })],
   ])('%#: %s', (problem, text) => {
     expect(() => openReport(text, [auditor.publicKey])).toThrow(malformed(problem));
   });
@@ -187,7 +188,7 @@ describe('a file of evidence', () => {
 
   test('says whether a report has expired, and never passes what it does not know', () => {
     const says = (now) => verifyEvidence(report, [auditor.publicKey], { now }).says;
-    expect([says(REPORT_LIFETIME - 1), says(REPORT_LIFETIME)]).toEqual([
+    expect([says(EXPIRY - 1), says(EXPIRY)]).toEqual([
       expect.stringContaining('is good until'),
       expect.stringContaining('expired'),
     ]);
