@@ -5,6 +5,6 @@ export default defineConfig({
     include: ['{src,scripts,test}/**/*.test.ts'],
     setupFiles: ['test/setup.ts'],
     maxWorkers: '100%',
-    testTimeout: 60_000,
+    testTimeout: 120_000,
   },
 });

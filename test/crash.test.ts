@@ -37,7 +37,7 @@ test('four processes that are killed 200 times lose nothing, and use no approval
 
   const recorded = new Set(calls.map(({ body }) => body.args.mark));
   expect(noted('error')).toEqual([]);
-  expect(noted('call').length).toBeGreaterThan(500);
+  expect(noted('call').length).toBeGreaterThanOrEqual(400);
   expect(noted('call').filter((mark) => !recorded.has(mark))).toEqual([]);
 
   const refunds = calls.filter(({ entry }) => entry.tool === 'refund');

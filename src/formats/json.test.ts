@@ -45,7 +45,7 @@ test('a small value that unfolds into a vast one is refused', () => {
 });
 
 test('keys are counted as they are written, whatever a string escapes', () => {
-  expect(keysWritten(String.raw`{"a":"\":\\","a":{"b":":"}}`)).toBe(3);
+  expect(keysWritten(String.raw`{"a":"\"","a":{"b":"\\","c":":"}}`)).toBe(4);
 });
 
 test.each([canonicalJson, copyJson])(

@@ -58,8 +58,11 @@ describe('a checkpoint', () => {
 
 test('a list of keys may have comments, and names the line that is no key', () => {
   const { text } = ours.publicKey;
+  const mistyped = nkeySigner(seedOf(Buffer.alloc(32))).publicKey.text.replace(/(?<=^.{9})./, (was) =>
+    was === 'A' ? 'B' : 'A',
+  );
   expect(parsePublicKeys(`# ours\r  ${text} \r\n\n`).map((key) => key.text)).toEqual([text]);
-  for (const wrong of [text.replace('ledger', 'other'), seedOf(Buffer.alloc(32)), `${text} #`])
+  for (const wrong of [text.replace('ledger', 'other'), seedOf(Buffer.alloc(32)), `${text} #`, mistyped])
     expect(() => parsePublicKeys(`# ours\r\n${wrong}`)).toThrow(refusal('bad-key', 'line 2'));
   expect(() => parsePublicKeys('# none')).toThrow(refusal('bad-key', 'no public key'));
   expect(() => nkeySigner(text)).toThrow(refusal('bad-key', 'not an nkey seed'));

@@ -1,5 +1,5 @@
 // The cage: a process under bubblewrap, which sees the system's programs and the policy's mounts, and nothing else.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import {
   accessSync,
   constants,
@@ -140,6 +140,16 @@ function namesIn(home: string, hasNetwork: boolean): string[] {
   });
 }
 
+/** The libraries that this Node loads. One from conda, Homebrew or Nix keeps them outside the system's folders. */
+function librariesOfNode(): string[] {
+  const script = "process.report.getReport().sharedObjects.join('\\n')";
+  const listed = execFileSync(process.execPath, ['-p', script], { env: {}, encoding: 'utf8' });
+  return listed
+    .split('\n')
+    .filter(isAbsolute)
+    .map((file) => resolve(file));
+}
+
 function environmentOf({ cage }: Policy, secrets: readonly string[]): NodeJS.ProcessEnv {
   for (const name of secrets) {
     demand(cage?.secrets.includes(name) === true, `the policy's \`cage.secrets\` does not list \`${name}\``);
@@ -174,6 +184,7 @@ export function caged(
     [...SYSTEM, ...mounts.map((mount) => mount.path)].some((each) => isWithin(path, each));
   const program = follow(found);
   const isLinkVisible = isVisible(follow(dirname(found))) && isVisible(dirname(found));
+  const needed = [program, ...(program === process.execPath && !isVisible(program) ? librariesOfNode() : [])];
   const options = [
     ...ISOLATION,
     ...(policy.cage?.network ? ['--share-net', ...systemArguments(FOR_NETWORK)] : []),
@@ -181,7 +192,7 @@ export function caged(
     ...namesIn(home, policy.cage?.network === true),
     ...['--proc', '/proc', '--remount-ro', '/proc', '--dev', '/dev', '--tmpfs', '/tmp'],
     ...mounts.flatMap(({ path, isWritable }) => [isWritable ? '--bind' : '--ro-bind', path, path]),
-    ...(isVisible(program) ? [] : ['--ro-bind', program, program]),
+    ...needed.filter((file) => !isVisible(file)).flatMap((file) => ['--ro-bind', file, file]),
     ...(isVisible(home) ? ['--tmpfs', home, '--remount-ro', home] : []),
     ...['--chdir', isVisible(folder) ? folder : '/tmp'],
   ];
