@@ -35,7 +35,10 @@ export async function benchBadges(folder: string): Promise<void> {
       env,
     });
     assert.equal(status, 0);
-    const [seconds, megabytes] = [(performance.now() - start) / 1000, Number(stderr) / 1024];
+    const [seconds, megabytes] = [
+      (performance.now() - start) / 1000,
+      Number(stderr.trim().split('\n').at(-1)) / 1024,
+    ];
     peaks.push(megabytes);
 
     const { sha256sum, badge } = await race({
