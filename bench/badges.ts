@@ -37,7 +37,7 @@ export async function benchBadges(folder: string): Promise<void> {
     assert.equal(status, 0);
     const [seconds, megabytes] = [
       (performance.now() - start) / 1000,
-      Number(stderr.trim().split('\n').at(-1)) / 1024,
+      Number(String(stderr).trim().split('\n').at(-1)) / 1024,
     ];
     peaks.push(megabytes);
 
