@@ -45,7 +45,7 @@ const ENVELOPE = new Set(['id', 'method', 'params']);
 const GOVERNED_PARAMS = new Set(['name', 'arguments', 'uri']);
 /** A double holds any 15 digits. */
 export const LONG_NUMBER = /^-?[\d.]{16}/;
-const ID = String.raw`"id": ?(-?\d{1,20}|"[\w:.-]{1,100}")`;
+const ID = String.raw`"id": ?(-?(?:0|[1-9]\d{0,19})|"[\w:.-]{1,100}")`;
 const LEADING_ID = new RegExp(String.raw`^\{(?:"\w+": ?"[^"\\]*", ?){0,2}${ID},`);
 const TRAILING_ID = new RegExp(String.raw`, ?${ID}(?:, ?"jsonrpc": ?"2\.0")?\}\s*$`);
 const EDGE = 256;
@@ -88,10 +88,10 @@ export function readMessage(line: string): Message | Malformed {
     return { id, code: INVALID_REQUEST, problem: '`method` must be text' };
   }
   if (
-    method &&
+    method !== undefined &&
     (isCall || id !== undefined) &&
     typeof value.id !== 'string' &&
-    typeof value.id !== 'number'
+    !Number.isFinite(value.id)
   ) {
     return { code: INVALID_REQUEST, problem: 'a request needs an id, as text or a number' };
   }

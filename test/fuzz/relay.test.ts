@@ -33,6 +33,7 @@ const FROM_CLIENT = [
   line({ id: 60, method: 'resources/read', params: { uri: 'demo://a' } }),
   line({ id: 70, result: { roots: [{ uri: 'file:///nowhere' }] } }),
 ];
+const ODD_IDS = ['{"id":[],"method":""}', '{"id":010,"method":"ping"}', '{"id":1e400,"method":"ping"}'];
 const RESULTS = [
   { content: [{ type: 'text', text: 'Ask sam@acme.example' }], structuredContent: { n: 1 }, isError: false },
   { resultType: 'input_required', requestState: 's' },
@@ -96,9 +97,11 @@ test('a line is refused with an error that can be sent, or has one reading', () 
       const { method, params } = message;
       expect(readingsOf(message.text, 'method')).toEqual(method === undefined ? [] : [method]);
       if (method === 'tools/call') expect(readingsOf(message.text, 'params', 'name')).toEqual([params.name]);
-      if (isRequest(message.value)) expect(typeof message.value.id).toMatch(/string|number/);
+      // A server writes the id anew in its answer, which has to be found by it.
+      if (isRequest(message.value))
+        expect(typeof JSON.parse(JSON.stringify(message.value.id))).toMatch(/string|number/);
     }),
-    runs(3000),
+    { ...runs(3000), examples: ODD_IDS.map((text) => [text]) },
   );
 });
 
